@@ -1,0 +1,159 @@
+//! The crate's one error type.
+
+/// A `Result` whose error is [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call failed. Rows and columns count from 0.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message shows what its fields mean")]
+pub enum Error {
+    /// A matrix holds NaN or an infinity.
+    #[error("x holds {value} at row {row}, column {column}; every value must be finite")]
+    NonFiniteMatrix {
+        row: usize,
+        column: usize,
+        value: f64,
+    },
+
+    /// The targets or the weights hold NaN or an infinity.
+    #[error("{input} holds {value} at row {row}; every value must be finite")]
+    NonFiniteVector {
+        input: &'static str,
+        row: usize,
+        value: f64,
+    },
+
+    /// A matrix has too few rows, or no columns, to fit.
+    #[error("x has {rows} rows and {columns} columns; a fit needs at least one of each")]
+    Empty { rows: usize, columns: usize },
+
+    /// The targets or the weights are not one per row.
+    #[error("x has {rows} rows but {input} has {length} values")]
+    LengthMismatch {
+        input: &'static str,
+        rows: usize,
+        length: usize,
+    },
+
+    /// A matrix is not as wide as the fitted model.
+    #[error("the model takes {expected} columns but the input has {found}")]
+    WrongWidth { expected: usize, found: usize },
+
+    /// A sample weight is below zero.
+    #[error("the weight of row {row} is {value}; weights must not be negative")]
+    NegativeWeight { row: usize, value: f64 },
+
+    /// The sample weights leave nothing to fit.
+    #[error("the weights sum to {total}; the sum must be positive and finite")]
+    TotalWeight { total: f64 },
+
+    /// A setting is out of range.
+    #[error("`{name}` is {value}, but must be {expected}")]
+    InvalidParameter {
+        name: &'static str,
+        value: f64,
+        expected: &'static str,
+    },
+
+    /// A column's squares overflow or vanish in f64.
+    #[error("column {column} of x varies on a scale outside 1e-140 to 1e140; rescale it")]
+    ColumnScale { column: usize },
+
+    /// A result does not fit its floating-point type.
+    #[error("{quantity} overflowed; rescale the data")]
+    Overflow { quantity: &'static str },
+
+    /// Classification needs two classes.
+    #[error("every row with a positive weight has the same label; two classes are needed")]
+    OneClass,
+
+    /// The maximum-likelihood classifier does not exist.
+    #[error(
+        "separation: a hyperplane splits the classes perfectly (at row {row}, for one), so the \
+         likelihood has no maximum; add a prior, such as `.prior(L2(1e-3))`"
+    )]
+    Separation { row: usize },
+
+    /// More components were asked for than the matrix has.
+    #[error("{requested} components were asked for, but x has {rows} rows and {columns} columns")]
+    TooManyComponents {
+        requested: usize,
+        rows: usize,
+        columns: usize,
+    },
+
+    /// A variance needs more than one sample.
+    #[error("a variance needs more than one row, but x has a total weight of {total}")]
+    TooFewRows { total: f64 },
+
+    /// Whitening would divide by zero.
+    #[error("component {component} has no variance to whiten; ask for at most {component}")]
+    NoVariance { component: usize },
+
+    /// A solver reached its cap before its tolerance.
+    #[error(
+        "{solver} did not converge in {iterations} iterations: its error is {error:.1e} against a \
+         tolerance of {tolerance:.1e}; {remedy}"
+    )]
+    NotConverged {
+        solver: &'static str,
+        iterations: usize,
+        error: f64,
+        tolerance: f64,
+        remedy: &'static str,
+    },
+
+    /// No step against the gradient lowers the objective.
+    #[error(
+        "the line search found no descent at iteration {iteration} (objective {objective}); \
+         check that the loss is smooth and that its gradient matches its value"
+    )]
+    NoDescent { iteration: usize, objective: f64 },
+
+    /// The objective grew instead of falling.
+    #[error("training diverged at {unit} {iteration}; lower the learning rate")]
+    Diverged {
+        unit: &'static str,
+        iteration: usize,
+    },
+
+    /// The linear-algebra back end gave up.
+    #[error("the {name} of a {rows} × {columns} matrix did not converge")]
+    Factorization {
+        name: &'static str,
+        rows: usize,
+        columns: usize,
+    },
+}
+
+/// Checks the setting `name`, which is in range if `valid`.
+pub(crate) fn require(
+    valid: bool,
+    name: &'static str,
+    value: f64,
+    expected: &'static str,
+) -> Result<()> {
+    if valid {
+        return Ok(());
+    }
+    Err(Error::InvalidParameter {
+        name,
+        value,
+        expected,
+    })
+}
+
+pub(crate) fn require_positive(name: &'static str, value: f64) -> Result<()> {
+    let valid = value > 0.0 && value.is_finite();
+    require(valid, name, value, "positive and finite")
+}
+
+pub(crate) fn require_non_negative(name: &'static str, value: f64) -> Result<()> {
+    let valid = value >= 0.0 && value.is_finite();
+    require(valid, name, value, "finite and not negative")
+}
+
+pub(crate) fn require_count(name: &'static str, count: usize) -> Result<()> {
+    require(count > 0, name, count as f64, "at least 1")
+}

@@ -1,0 +1,32 @@
+//! The search: how the parameters that minimise an objective are found.
+
+mod objective;
+mod report;
+
+pub(crate) use objective::Callback;
+pub use objective::Objective;
+pub use report::{Factorization, Progress, Report, Stop};
+
+use crate::error::Result;
+use crate::kernel::Float;
+use crate::model::Model;
+
+/// Minimises the objective made of the model `M`, the loss `L` and the prior `P`.
+///
+/// An optimizer owns the whole search, so a closed form is as much an optimizer as gradient
+/// descent is. The header of each impl says which objectives it can solve.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot minimise `{L}` with the prior `{P}` for the model `{M}`",
+    label = "these parts do not work together",
+    note = "`.optimizer(GradientDescent::new())` takes any loss and prior on a differentiable model"
+)]
+pub trait Optimizer<F: Float, M: Model<F>, L, P> {
+    /// Moves `params` from the model's starting point to the minimum.
+    ///
+    /// It should call [`Objective::progress`] after each iteration, and stop when told to.
+    fn minimize(
+        &self,
+        objective: &Objective<'_, F, M, L, P>,
+        params: &mut M::Params,
+    ) -> Result<Report>;
+}

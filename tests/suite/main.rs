@@ -1,0 +1,1 @@
+//! The crate as its users meet it, in one test binary.
