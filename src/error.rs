@@ -1,9 +1,11 @@
 //! The crate's one error type.
 
+use std::path::PathBuf;
+
 /// A `Result` whose error is [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Why a call failed. Rows and columns count from 0.
+/// Why a call failed. Rows, columns and bytes count from 0; lines and epochs from 1.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message shows what its fields mean")]
@@ -124,6 +126,119 @@ pub enum Error {
         name: &'static str,
         rows: usize,
         columns: usize,
+    },
+
+    /// A file could not be read or written.
+    #[error("{}: {cause}", path.display())]
+    Io {
+        path: PathBuf,
+        cause: std::io::Error,
+    },
+
+    /// Data too large for memory could not go to a temporary file.
+    #[error("cannot keep a temporary file in {}: {cause}; point TMPDIR at a disk with room", folder.display())]
+    Spill {
+        folder: PathBuf,
+        cause: std::io::Error,
+    },
+
+    /// A text file is in another encoding, or is not text.
+    #[error("{}, line {line}: not UTF-8 text; save the file as UTF-8", path.display())]
+    NotText { path: PathBuf, line: u64 },
+
+    /// A corpus has not been split into words.
+    #[error("{}, line {line}: over {limit} bytes without white space; put spaces between words", path.display())]
+    LongWord {
+        path: PathBuf,
+        line: u64,
+        limit: usize,
+    },
+
+    /// A line of a file is not what its format has there.
+    #[error("{}, line {line}: expected {expected}, but found {found:?}", path.display())]
+    Syntax {
+        path: PathBuf,
+        line: u64,
+        expected: &'static str,
+        found: String,
+    },
+
+    /// A line of a file has too few or too many numbers.
+    #[error("{}, line {line}: expected {expected} numbers, but found {found}", path.display())]
+    RowWidth {
+        path: PathBuf,
+        line: u64,
+        expected: usize,
+        found: usize,
+    },
+
+    /// A binary file is damaged.
+    #[error("{}, from byte {offset}: expected {expected}", path.display())]
+    Binary {
+        path: PathBuf,
+        offset: u64,
+        expected: &'static str,
+    },
+
+    /// A file is cut short, or its header is wrong.
+    #[error("{}: the header promises {promised} rows, but only {found} are whole, up to byte {offset}", path.display())]
+    MissingRows {
+        path: PathBuf,
+        promised: usize,
+        found: usize,
+        offset: u64,
+    },
+
+    /// A file holds more than its header says.
+    #[error("{}: the header promises {promised} rows, but more follows from byte {offset}; correct the header", path.display())]
+    ExtraRows {
+        path: PathBuf,
+        promised: usize,
+        offset: u64,
+    },
+
+    /// A word has no vector.
+    #[error("the word {word:?} is not in the vocabulary")]
+    UnknownWord { word: String },
+
+    /// A word was given two vectors.
+    #[error("the word {word:?} comes twice")]
+    RepeatedWord { word: String },
+
+    /// A word would not read back as itself.
+    #[error(
+        "the word {word:?} cannot be saved: it is empty or holds white space; join its parts with `_`"
+    )]
+    UnsavableWord { word: String },
+
+    /// A query or a context is empty.
+    #[error("no words were given; at least one is needed")]
+    NoWords,
+
+    /// Too few words are frequent enough to train.
+    #[error(
+        "{words} distinct words reach `min_count` = {min_count} in this text of {tokens} words, \
+         and two are needed; lower `min_count` or bring more text"
+    )]
+    SmallVocabulary {
+        words: usize,
+        min_count: usize,
+        tokens: u64,
+    },
+
+    /// No word has a neighbour to learn from.
+    #[error(
+        "no pairs: no sentence has two words left to train on; put whole sentences on each line, \
+         lower `min_count`, or for word2vec on little text set `sample` to 0"
+    )]
+    NoPairs,
+
+    /// A test set has too little in common with the vectors.
+    #[error("{}: {usable} usable items ({skipped} more have unknown words) are too few or too alike to score", path.display())]
+    NothingToScore {
+        path: PathBuf,
+        usable: usize,
+        skipped: usize,
     },
 }
 

@@ -2,6 +2,7 @@
 
 // Base
 mod error;
+mod file;
 mod kernel;
 pub mod matrix;
 
@@ -13,6 +14,7 @@ pub mod optimizer;
 pub mod prior;
 
 // Algorithms
+pub mod word2vec;
 
 pub use {ndarray, sprs};
 
@@ -27,5 +29,8 @@ pub mod prelude {
     pub use crate::model::Model;
     pub use crate::optimizer::{Objective, Optimizer, Progress, Report, Stop};
     pub use crate::prior::{Flat, Gaussian, L1, L1L2, L2, Laplace, Prior};
+    pub use crate::word2vec::{
+        Corpus, HierarchicalSoftmax, NegativeSampling, SampledLoss, Word2Vec, WordVectors,
+    };
     pub use crate::{Estimator, Fitted, Float};
 }

@@ -37,6 +37,13 @@ impl Path {
     }
 }
 
+/// The bound makes `body` a plain `FnOnce`. A closure that could be called twice is reached
+/// through a shim, which is not inlined and so loses the instruction set.
+#[inline(always)]
+pub(super) fn vectorize<R>(simd: impl pulp::Simd, body: impl FnOnce() -> R) -> R {
+    simd.vectorize(body)
+}
+
 /// Runs `body` with the best instruction set enabled and its token bound to `simd`.
 ///
 /// Only code inlined into `body` gets those instructions, so whatever it calls must be
@@ -58,7 +65,7 @@ macro_rules! dispatch {
     }};
     (@with $token:expr, $simd:ident, $body:expr) => {{
         let $simd = $token;
-        pulp::Simd::vectorize($simd, #[inline(always)] move || $body)
+        $crate::kernel::dispatch::vectorize($simd, #[inline(always)] move || $body)
     }};
 }
 pub(super) use dispatch;

@@ -1,0 +1,168 @@
+//! The search: stochastic gradient descent by threads that share the rows without locks.
+
+use std::ops::ControlFlow;
+
+use rand_distr::weighted::WeightedAliasIndex;
+
+use super::epochs::Schedule;
+use super::hot::Layer;
+use super::model::{Architecture, NOISE_POWER};
+use super::windows::Subsampler;
+use super::worker::{Noise, Training, Tree};
+use super::{Corpus, Embeddings, Huffman, Outputs, SampledLoss, WordModel};
+use crate::error::{Error, Result, require_positive};
+use crate::kernel::Rows;
+use crate::loss::{Class, Loss};
+use crate::optimizer::{Objective, Optimizer, Progress, Report};
+use crate::prior::{Flat, Prior};
+
+/// Lock-free stochastic gradient descent (Niu, Recht, Ré and Wright, 2011), with a learning rate
+/// that falls linearly over all the epochs.
+///
+/// It is the optimizer of [`Word2Vec`](super::Word2Vec), whose methods change its settings. It
+/// applies no penalty, so its only prior is [`Flat`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Hogwild {
+    pub(super) schedule: Schedule,
+    pub(super) learning_rate: Option<f64>,
+}
+
+/// The prior of an optimizer that applies no penalty: [`Flat`] alone.
+#[diagnostic::on_unimplemented(
+    message = "word vectors cannot be trained under the prior `{Self}`",
+    label = "lock-free training applies no penalty",
+    note = "remove `.prior(..)`; to regularise, lower the dimension or the epochs"
+)]
+pub trait NoPrior: Prior + sealed::Sealed {}
+
+impl NoPrior for Flat {}
+
+mod sealed {
+    pub trait Sealed {}
+    impl Sealed for super::Flat {}
+}
+
+impl<L: SampledLoss, P: NoPrior> Optimizer<f32, WordModel, L, P> for Hogwild {
+    fn minimize(
+        &self,
+        objective: &Objective<'_, f32, WordModel, L, P>,
+        params: &mut Embeddings,
+    ) -> Result<Report> {
+        // A corpus's `Data` can only be made without sample weights, so there are none to apply.
+        let Objective {
+            model, loss, data, ..
+        } = *objective;
+        let callback = |progress| objective.progress(progress);
+        self.train(
+            model,
+            (loss.outputs(), loss),
+            data.input().corpus,
+            params,
+            &callback,
+        )
+    }
+}
+
+impl Hogwild {
+    /// Not generic, so that it is compiled with this crate's optimisation level.
+    fn train(
+        &self,
+        model: &WordModel,
+        (outputs, loss): (Outputs, &dyn Loss<f32, Class>),
+        corpus: &Corpus,
+        params: &mut Embeddings,
+        callback: &(dyn Fn(Progress) -> ControlFlow<()> + Sync),
+    ) -> Result<Report> {
+        let rate = self.learning_rate.unwrap_or(match model.architecture {
+            Architecture::CbowMean => 0.05,
+            Architecture::SkipGram | Architecture::CbowSum => 0.025,
+        });
+        require_positive("learning_rate", rate)?;
+        self.schedule.validate()?;
+        outputs.validate()?;
+
+        let (width, counts) = (model.dimension, &params.counts);
+        let subsampler = Subsampler::new(corpus, params.vectors.word_set(), model.sample);
+        let shares = subsampler.shares(corpus, counts.len());
+        let mut input_rows = Rows::from_array(params.vectors.take_matrix());
+        // An output layer that this loss does not train would go stale, so it is dropped.
+        let (old_words, old_nodes) = (params.word_rows.take(), params.node_rows.take());
+        let mut word_rows = outputs
+            .negatives
+            .map(|_| old_words.map_or_else(|| Rows::zeros(counts.len(), width), Rows::from_array));
+        let mut node_rows = outputs.path.then(|| match old_nodes {
+            Some((tree, rows)) => (tree, Rows::from_array(rows)),
+            None => (Huffman::new(counts), Rows::zeros(counts.len() - 1, width)),
+        });
+
+        let workers = self.schedule.workers(corpus.chunks());
+        let training = Training {
+            model,
+            corpus,
+            loss,
+            rate,
+            inputs: Layer::new(input_rows.share(), width, &shares, workers),
+            noise: word_rows
+                .as_mut()
+                .zip(outputs.negatives)
+                .map(|(rows, negatives)| {
+                    let (draws, traffic) = noise(counts, &shares, negatives);
+                    Noise {
+                        negatives,
+                        draws,
+                        layer: Layer::new(rows.share(), width, &traffic, workers),
+                    }
+                }),
+            tree: node_rows.as_mut().map(|(code, rows)| {
+                let traffic = node_traffic(code, &shares);
+                Tree {
+                    code,
+                    layer: Layer::new(rows.share(), width, &traffic, workers),
+                }
+            }),
+            subsampler,
+        };
+        let new_worker = || training.worker();
+        let report =
+            self.schedule
+                .run(&corpus.chunk_lengths(), model.seed, new_worker, callback)?;
+
+        params.word_rows = word_rows.map(Rows::into_array);
+        params.node_rows = node_rows.map(|(tree, rows)| (tree, rows.into_array()));
+        let diverged = Error::Diverged {
+            unit: "epoch",
+            iteration: report.iterations,
+        };
+        params
+            .vectors
+            .put_matrix(input_rows.into_array())
+            .or(Err(diverged))?;
+        Ok(report)
+    }
+}
+
+/// The distribution of negatives, and the chance that a step uses each word's output row.
+fn noise(counts: &[u64], shares: &[f64], negatives: usize) -> (WeightedAliasIndex<f32>, Vec<f64>) {
+    let weights: Vec<_> = counts
+        .iter()
+        .map(|&n| (n as f64).powf(NOISE_POWER) as f32)
+        .collect();
+    let scale = negatives as f64 / weights.iter().copied().map(f64::from).sum::<f64>();
+    let traffic = weights
+        .iter()
+        .zip(shares)
+        .map(|(&w, share)| share + scale * f64::from(w))
+        .collect();
+    let draws = WeightedAliasIndex::new(weights).expect("a vocabulary has positive counts");
+    (draws, traffic)
+}
+
+/// The chance that a step uses each node's row.
+fn node_traffic(tree: &Huffman, shares: &[f64]) -> Vec<f64> {
+    let mut traffic = vec![0.0; tree.nodes()];
+    for (word, share) in shares.iter().enumerate() {
+        tree.path(word)
+            .for_each(|branch| traffic[branch.node] += share);
+    }
+    traffic
+}

@@ -1,0 +1,195 @@
+//! Exact search for the rows of greatest cosine.
+
+use std::sync::OnceLock;
+
+use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, s};
+use rayon::prelude::*;
+
+/// A batch is scored in tiles of this many queries and rows, whose products stay in cache.
+const TILE: (usize, usize) = (256, 256);
+
+/// A matrix with what it takes to search it, worked out at the first need.
+#[derive(Clone, Default)]
+pub(super) struct Index {
+    matrix: Array2<f32>,
+    inverse_norms: OnceLock<Vec<f32>>,
+}
+
+/// A unit vector to search near, and the rows to pass over.
+pub(super) struct Query {
+    direction: Array1<f32>,
+    excluded: Vec<usize>,
+}
+
+impl Query {
+    pub fn new(vector: ArrayView1<'_, f32>, excluded: Vec<usize>) -> Self {
+        Self {
+            direction: unit(vector),
+            excluded,
+        }
+    }
+
+    pub fn exclude(&mut self, rows: &[usize]) {
+        self.excluded.extend(rows);
+    }
+}
+
+impl Index {
+    pub fn new(matrix: Array2<f32>) -> Self {
+        let matrix = match matrix.is_standard_layout() {
+            true => matrix,
+            false => matrix.as_standard_layout().into_owned(),
+        };
+        Self {
+            matrix,
+            ..Self::default()
+        }
+    }
+
+    pub fn matrix(&self) -> ArrayView2<'_, f32> {
+        self.matrix.view()
+    }
+
+    pub fn rows(&self) -> std::slice::ChunksExact<'_, f32> {
+        let numbers = self.matrix.as_slice().expect("the layout is standard");
+        numbers.chunks_exact(self.matrix.ncols())
+    }
+
+    pub fn into_matrix(self) -> Array2<f32> {
+        self.matrix
+    }
+
+    pub fn unit(&self, row: usize) -> Array1<f32> {
+        unit(self.matrix.row(row))
+    }
+
+    pub fn cosine(&self, a: usize, b: usize) -> f32 {
+        self.unit(a).dot(&self.unit(b))
+    }
+
+    /// The sum of the unit vectors of `plus`, less those of `minus`.
+    pub fn unit_sum(&self, plus: &[usize], minus: &[usize]) -> Array1<f32> {
+        let sum = Array1::zeros(self.matrix.ncols());
+        let sum = plus.iter().fold(sum, |sum, &row| sum + self.unit(row));
+        minus.iter().fold(sum, |sum, &row| sum - self.unit(row))
+    }
+
+    pub fn query(&self, plus: &[usize], minus: &[usize]) -> Query {
+        Query::new(self.unit_sum(plus, minus).view(), [plus, minus].concat())
+    }
+
+    /// The `count` rows nearest to a query, with their cosines.
+    pub fn nearest(&self, query: &Query, count: usize) -> Vec<(usize, f32)> {
+        let mut best = Best::new(count, &query.excluded);
+        let products = self.matrix.dot(&query.direction);
+        for (row, (product, scale)) in products.iter().zip(self.inverse_norms()).enumerate() {
+            best.offer(row, product * scale);
+        }
+        best.finish()
+    }
+
+    /// As [`nearest`](Self::nearest) for each query, among the first `rows` rows.
+    pub fn nearest_each(
+        &self,
+        queries: &[Query],
+        count: usize,
+        rows: usize,
+    ) -> Vec<Vec<(usize, f32)>> {
+        let inverse_norms = self.inverse_norms();
+        let share = queries.len().div_ceil(rayon::current_num_threads());
+        let search = |queries: &[Query]| {
+            let views: Vec<_> = queries.iter().map(|query| query.direction.view()).collect();
+            let directions = ndarray::stack(Axis(0), &views).expect("queries are of one length");
+            let mut bests: Vec<_> = queries
+                .iter()
+                .map(|q| Best::new(count, &q.excluded))
+                .collect();
+            for first in (0..rows).step_by(TILE.1) {
+                let tile = self.matrix.slice(s![first..rows.min(first + TILE.1), ..]);
+                let products = directions.dot(&tile.t());
+                for (best, products) in bests.iter_mut().zip(products.rows()) {
+                    for (row, product) in (first..).zip(products) {
+                        best.offer(row, product * inverse_norms[row]);
+                    }
+                }
+            }
+            bests.into_iter().map(Best::finish).collect::<Vec<_>>()
+        };
+        queries
+            .par_chunks(share.clamp(1, TILE.0))
+            .flat_map_iter(search)
+            .collect()
+    }
+
+    fn inverse_norms(&self) -> &[f32] {
+        self.inverse_norms.get_or_init(|| {
+            self.matrix
+                .rows()
+                .into_iter()
+                .map(|row| inverse_norm(row) as f32)
+                .collect()
+        })
+    }
+}
+
+/// 1/‖vector‖, or 0 for a vector of zeros. In f64 no square overflows or vanishes.
+fn inverse_norm(vector: ArrayView1<'_, f32>) -> f64 {
+    let squares = vector.fold(0.0, |sum, &value| sum + f64::from(value).powi(2));
+    if squares > 0.0 {
+        squares.sqrt().recip()
+    } else {
+        0.0
+    }
+}
+
+fn unit(vector: ArrayView1<'_, f32>) -> Array1<f32> {
+    let scale = inverse_norm(vector);
+    vector.mapv(|value| (f64::from(value) * scale) as f32)
+}
+
+/// Keeps the `count` best of the rows offered. Of equals, the earlier row wins.
+struct Best<'a> {
+    count: usize,
+    excluded: &'a [usize],
+    found: Vec<(usize, f32)>,
+    /// A row must beat this to have a chance.
+    bar: f32,
+}
+
+impl<'a> Best<'a> {
+    fn new(count: usize, excluded: &'a [usize]) -> Self {
+        let bar = if count == 0 {
+            f32::INFINITY
+        } else {
+            f32::NEG_INFINITY
+        };
+        Self {
+            count,
+            excluded,
+            found: Vec::new(),
+            bar,
+        }
+    }
+
+    #[inline]
+    fn offer(&mut self, row: usize, cosine: f32) {
+        if cosine > self.bar && !self.excluded.contains(&row) {
+            self.found.push((row, cosine));
+            if self.found.len() / 2 >= self.count {
+                self.trim();
+                self.bar = self.found[self.count - 1].1;
+            }
+        }
+    }
+
+    fn trim(&mut self) {
+        self.found
+            .sort_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
+        self.found.truncate(self.count);
+    }
+
+    fn finish(mut self) -> Vec<(usize, f32)> {
+        self.trim();
+        self.found
+    }
+}
