@@ -70,6 +70,10 @@ pub enum Error {
     #[error("every row with a positive weight has the same label; two classes are needed")]
     OneClass,
 
+    /// The labels look like identifiers or measurements rather than classes.
+    #[error("y has more than {limit} distinct labels; are they really classes?")]
+    TooManyClasses { limit: usize },
+
     /// The maximum-likelihood classifier does not exist.
     #[error(
         "separation: a hyperplane splits the classes perfectly (at row {row}, for one), so the \

@@ -4,6 +4,7 @@
 mod error;
 mod file;
 mod kernel;
+mod linalg;
 pub mod matrix;
 
 // Triad
@@ -14,6 +15,10 @@ pub mod optimizer;
 pub mod prior;
 
 // Algorithms
+pub mod bayes;
+pub mod least_squares;
+pub mod logistic;
+pub mod pca;
 pub mod word2vec;
 
 pub use {ndarray, sprs};
@@ -24,10 +29,16 @@ pub use kernel::Float;
 
 /// Everything that a program needs: `use tercet::prelude::*`.
 pub mod prelude {
+    pub use crate::bayes::{ElasticNet, GaussianMap, LaplaceMap, Lasso, Mle, Ridge};
+    pub use crate::least_squares::{LinearFit, LinearRegression, NormalEquation};
+    pub use crate::logistic::{LogisticFit, LogisticRegression};
     pub use crate::loss::{Class, Huber, LogLoss, Loss, Squared};
-    pub use crate::matrix::Data;
-    pub use crate::model::Model;
-    pub use crate::optimizer::{Objective, Optimizer, Progress, Report, Stop};
+    pub use crate::matrix::{AsMatrix, AsVector, Block, Data, Matrix};
+    pub use crate::model::{Differentiable, Model};
+    pub use crate::optimizer::{
+        CoordinateDescent, GradientDescent, Objective, Optimizer, Progress, Report, Stop,
+    };
+    pub use crate::pca::{Pca, PcaFit, Svd, TruncatedSvd, TruncatedSvdFit};
     pub use crate::prior::{Flat, Gaussian, L1, L1L2, L2, Laplace, Prior};
     pub use crate::word2vec::{
         Corpus, HierarchicalSoftmax, NegativeSampling, SampledLoss, Word2Vec, WordVectors,

@@ -16,6 +16,13 @@ pub trait Prior: Sync {
 )]
 pub trait QuadraticPrior: Prior {}
 
+/// No prior at all, which is what models without coefficients to shrink take.
+#[diagnostic::on_unimplemented(
+    message = "this model takes no prior, but was given `{Self}`",
+    note = "remove the call to `.prior(..)`"
+)]
+pub trait NoPrior: Prior {}
+
 /// l1·‖w‖₁ + l2·‖w‖²/2.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Penalty {
@@ -134,6 +141,7 @@ impl Prior for Laplace {
     }
 }
 
+impl NoPrior for Flat {}
 impl QuadraticPrior for Flat {}
 impl QuadraticPrior for L2 {}
 impl QuadraticPrior for Gaussian {}

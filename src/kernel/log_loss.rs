@@ -46,13 +46,13 @@ pub(crate) fn softmax_log_loss<F: Float>(
     gradients: &mut [F],
 ) {
     let width = scores.len() / classes.len();
-    let rows = scores.chunks(width).zip(gradients.chunks_mut(width));
-    for ((row, shifted), (&class, value)) in rows.zip(classes.iter().zip(&mut *values)) {
-        let top = row.iter().fold(row[0], |a, &z| if z > a { z } else { a });
-        for (shifted, &z) in shifted.iter_mut().zip(row) {
-            *shifted = z - top;
-        }
-        *value = top - row[class as usize];
+    gradients.copy_from_slice(scores);
+    for (row, (&class, value)) in gradients
+        .chunks_mut(width)
+        .zip(classes.iter().zip(&mut *values))
+    {
+        subtract_largest(row);
+        *value = -row[class as usize];
     }
     exp_in_place(gradients);
     for (exps, (&class, value)) in gradients.chunks_mut(width).zip(classes.iter().zip(values)) {
@@ -64,6 +64,22 @@ pub(crate) fn softmax_log_loss<F: Float>(
         let scale = (own + others).recip();
         exps.iter_mut().for_each(|exp| *exp *= scale);
     }
+}
+
+/// Turns each row of `width` scores into probabilities.
+pub(crate) fn softmax(rows: &mut [f64], width: usize) {
+    rows.chunks_mut(width).for_each(subtract_largest);
+    exp_in_place(rows);
+    for row in rows.chunks_mut(width) {
+        let scale = row.iter().sum::<f64>().recip();
+        row.iter_mut().for_each(|exp| *exp *= scale);
+    }
+}
+
+#[inline(always)]
+fn subtract_largest<F: Float>(row: &mut [F]) {
+    let top = row.iter().fold(row[0], |a, &z| if z > a { z } else { a });
+    row.iter_mut().for_each(|z| *z -= top);
 }
 
 fn exp_in_place<F: Float>(values: &mut [F]) {

@@ -1,15 +1,28 @@
-//! SIMD kernels, each written once over [`Vector`] and compiled for every instruction set.
+//! SIMD kernels, each written once and compiled for every instruction set.
 
 mod dispatch;
 mod embedding;
 mod exponential;
 mod float;
+mod gram;
 mod log_loss;
+mod prefetch;
+mod product;
 #[allow(unsafe_code)]
 mod shared;
+mod slices;
+mod tile;
 mod vector;
 
 pub(crate) use embedding::{BlockStep, MAX_INPUTS, combine_rows, merge_row, score_block};
 pub use float::Float;
+pub(crate) use float::TypedView;
+pub(crate) use gram::{Gram, GramRows};
+pub(crate) use log_loss::{binary_log_loss, softmax, softmax_log_loss};
 pub(crate) use log_loss::{binary_log_loss, softmax_log_loss};
+pub(crate) use prefetch::Upcoming;
+pub(crate) use product::{SparseRows, add_product, add_transposed_product};
 pub(crate) use shared::{Row, Rows, SharedRows};
+pub(crate) use slices::{
+    add_column_sums, add_moments, add_scaled, all_finite, convert, dot, sum, transpose,
+};

@@ -54,6 +54,11 @@ pub trait Loss<F: Float = f64, T = F>: Sync {
         hints.fill(F::one());
     }
 
+    /// `Some(c)` if the loss is c·(score − target)²/2, which lets solvers take short cuts.
+    fn constant_curvature(&self) -> Option<f64> {
+        None
+    }
+
     /// Whether some finite score is best. If not, a fit without a prior may have no solution.
     fn attains_minimum(&self) -> bool {
         true

@@ -16,6 +16,10 @@ impl<F: Float> Loss<F> for Squared {
             *value = F::from_f64(0.5) * *gradient * *gradient;
         }
     }
+
+    fn constant_curvature(&self) -> Option<f64> {
+        Some(1.0)
+    }
 }
 
 /// Squared for errors up to δ and linear beyond, so that outliers pull no harder than δ.

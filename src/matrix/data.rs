@@ -2,13 +2,88 @@
 
 use std::borrow::Cow;
 
+use ndarray::ArrayView1;
+
+use super::{AsMatrix, AsVector, Matrix, RowWeights};
+use crate::error::{Error, Result};
+use crate::kernel::{self, Float};
+
 /// An input with its targets and sample weights, checked against each other.
 #[derive(Clone, Debug)]
-pub struct Data<'a, T: Clone, I> {
+pub struct Data<'a, T: Clone = f64, I = Matrix<'a>> {
     input: I,
     targets: Cow<'a, [T]>,
     weights: Option<Cow<'a, [f64]>>,
     total_weight: f64,
+}
+
+impl<'a> Data<'a> {
+    /// A matrix with a number to predict for each row.
+    pub fn new(
+        x: &'a (impl AsMatrix + ?Sized),
+        y: &'a (impl AsVector<Elem: Float> + ?Sized),
+    ) -> Result<Self> {
+        Self::unlabeled(x)?.with_targets(finite_values("y", y.as_vector())?)
+    }
+
+    /// A matrix that is its own target.
+    pub fn unlabeled(x: &'a (impl AsMatrix + ?Sized)) -> Result<Self> {
+        let x = x.as_matrix();
+        let (rows, columns) = (x.rows(), x.columns());
+        if rows == 0 || columns == 0 {
+            return Err(Error::Empty { rows, columns });
+        }
+        Ok(Self::from_input(x, rows))
+    }
+}
+
+impl<'a, T: Clone> Data<'a, T> {
+    /// Replaces the targets, as with a [`Class`](crate::loss::Class) for each row.
+    pub fn with_targets<U: Clone>(self, targets: impl Into<Cow<'a, [U]>>) -> Result<Data<'a, U>> {
+        let targets = targets.into();
+        self.check_length("y", targets.len())?;
+        Ok(Data {
+            input: self.input,
+            targets,
+            weights: self.weights,
+            total_weight: self.total_weight,
+        })
+    }
+
+    /// Weights the rows. A weight of 2 is a repeated row, and a weight of 0 an absent one.
+    pub fn weighted(mut self, weights: &'a (impl AsVector<Elem: Float> + ?Sized)) -> Result<Self> {
+        let weights = finite_values("weights", weights.as_vector())?;
+        self.check_length("weights", weights.len())?;
+        if let Some(row) = weights.iter().position(|&weight| weight < 0.0) {
+            let value = weights[row];
+            return Err(Error::NegativeWeight { row, value });
+        }
+        let total = kernel::sum(&weights);
+        if !total.is_normal() {
+            return Err(Error::TotalWeight { total });
+        }
+        (self.weights, self.total_weight) = (Some(weights), total);
+        Ok(self)
+    }
+
+    pub(crate) fn check_length(&self, input: &'static str, length: usize) -> Result<()> {
+        let rows = self.input.rows();
+        if length == rows {
+            return Ok(());
+        }
+        Err(Error::LengthMismatch {
+            input,
+            rows,
+            length,
+        })
+    }
+
+    pub(crate) fn row_weights(&self) -> RowWeights<'_> {
+        RowWeights {
+            values: self.weights(),
+            total: self.total_weight,
+        }
+    }
 }
 
 impl<T: Clone, I> Data<'_, T, I> {
@@ -42,4 +117,21 @@ impl<T: Clone, I> Data<'_, T, I> {
     pub fn total_weight(&self) -> f64 {
         self.total_weight
     }
+}
+
+fn finite_values<'a, F: Float>(
+    input: &'static str,
+    values: ArrayView1<'a, F>,
+) -> Result<Cow<'a, [f64]>> {
+    let values: Cow<[f64]> = match values.to_slice() {
+        Some(values) if !F::IS_SINGLE => Cow::Borrowed(bytemuck::cast_slice(values)),
+        _ => values.iter().map(|value| value.as_f64()).collect(),
+    };
+    if !kernel::sum(&values).is_finite()
+        && let Some(row) = values.iter().position(|value| !value.is_finite())
+    {
+        let value = values[row];
+        return Err(Error::NonFiniteVector { input, row, value });
+    }
+    Ok(values)
 }

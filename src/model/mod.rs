@@ -1,5 +1,11 @@
 //! The hypothesis: what is computed from an input, given parameters.
 
+mod differentiable;
+mod linear;
+
+pub use differentiable::Differentiable;
+pub use linear::{Coefficients, Linear};
+
 use crate::error::Result;
 use crate::kernel::Float;
 use crate::matrix::Data;

@@ -1,10 +1,20 @@
 //! The search: how the parameters that minimise an objective are found.
 
+mod coordinate_descent;
+mod gradient;
+mod gradient_descent;
+mod monitor;
 mod objective;
+mod preconditioner;
+mod quadratic;
 mod report;
 
+pub use coordinate_descent::CoordinateDescent;
+pub use gradient_descent::GradientDescent;
+pub(crate) use monitor::{Monitor, Tolerance};
 pub(crate) use objective::Callback;
 pub use objective::Objective;
+pub use preconditioner::Preconditioner;
 pub use report::{Factorization, Progress, Report, Stop};
 
 use crate::error::Result;

@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use super::Progress;
+use super::{Factorization, Monitor, Progress, Report, Stop, Tolerance};
 use crate::error::Result;
 use crate::kernel::Float;
 use crate::matrix::Data;
@@ -43,6 +43,29 @@ impl<'a, F: Float, M: Model<F>, L, P> Objective<'a, F, M, L, P> {
             data,
             callback,
         })
+    }
+
+    /// The same objective with the prior's type forgotten, so that a solver is compiled once.
+    pub(crate) fn penalty_only(&self) -> Objective<'a, F, M, L, ()> {
+        Objective {
+            model: self.model,
+            loss: self.loss,
+            prior: &(),
+            penalty: self.penalty,
+            data: self.data,
+            callback: self.callback,
+        }
+    }
+
+    pub(crate) fn monitor(&self, limits: Tolerance) -> Monitor<'a> {
+        Monitor::new(limits, self.callback)
+    }
+
+    /// Ends a direct solve whose objective is `value`.
+    pub(crate) fn solved(&self, method: Factorization, value: f64) -> Report {
+        // There is nothing left to cancel.
+        let _ = self.progress(Progress::new(1, value).with_fraction(1.0));
+        Report::new(Stop::Solved(method), value, vec![value])
     }
 
     /// Tells the user's callback how the search is going, and returns whether to go on.

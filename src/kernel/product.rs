@@ -1,0 +1,233 @@
+//! Products of a block of rows, dense or sparse, with a matrix. All matrices are row-major.
+
+use pulp::Simd;
+
+use super::slices::add_scaled_with;
+use super::tile::{Strided, Tile};
+use super::{Float, dispatch::dispatch, vector::Vector};
+
+/// out += x·w, where x has `width` columns.
+pub(crate) fn add_product<F: Float>(x: &[F], width: usize, w: &[F], out: &mut [F]) {
+    let (rows, outputs) = (x.len() / width, w.len() / width);
+    if outputs == 1 && width >= 8 {
+        return dispatch!(|simd| add_row_dots(simd, x, w, out));
+    }
+    let a = Strided {
+        values: x,
+        row_step: width,
+        column_step: 1,
+    };
+    add_tiled(a, w, out, [rows, width, outputs]);
+}
+
+/// out += xᵀ·g, where x has `width` columns.
+pub(crate) fn add_transposed_product<F: Float>(x: &[F], width: usize, g: &[F], out: &mut [F]) {
+    let (rows, outputs) = (x.len() / width, out.len() / width);
+    if outputs == 1 {
+        return dispatch!(|simd| add_weighted_rows(simd, x, g, out));
+    }
+    let a = Strided {
+        values: x,
+        row_step: 1,
+        column_step: width,
+    };
+    add_tiled(a, g, out, [width, rows, outputs]);
+}
+
+/// c += a·b, for a of `rows × depth` and b of `depth × columns`.
+fn add_tiled<F: Float>(a: Strided<F>, b: &[F], c: &mut [F], shape: [usize; 3]) {
+    #[inline(always)]
+    fn run<F: Float, S: Simd>(simd: S, a: Strided<F>, b: &[F], c: &mut [F], shape: [usize; 3]) {
+        /// Short enough that a strip of `b` stays in the first cache while the rows go by.
+        const DEPTH: usize = 192;
+        let [rows, depth, columns] = shape;
+        let strip = 3 * Vector::<F, S>::LANES;
+        for t in (0..depth).step_by(DEPTH) {
+            for j in (0..columns).step_by(strip) {
+                for i in (0..rows).step_by(4) {
+                    let values = &a.values[i * a.row_step + t * a.column_step..];
+                    let tile = Tile {
+                        a: Strided { values, ..a },
+                        b: &b[t * columns + j..],
+                        b_step: columns,
+                        c: &mut c[i * columns + j..],
+                        c_step: columns,
+                        rows: (rows - i).min(4),
+                        columns: (columns - j).min(strip),
+                        depth: (depth - t).min(DEPTH),
+                    };
+                    tile.add_product::<S, 4>(simd);
+                }
+            }
+        }
+    }
+    dispatch!(|simd| run(simd, a, b, c, shape))
+}
+
+/// outᵢ += xᵢ·w, four rows at a time so that they share each load of w.
+#[inline(always)]
+fn add_row_dots<F: Float, S: Simd>(simd: S, x: &[F], w: &[F], out: &mut [F]) {
+    let (width, lanes) = (w.len(), Vector::<F, S>::LANES);
+    let whole = width - width % lanes;
+    for (rows, out) in x.chunks(4 * width).zip(out.chunks_mut(4)) {
+        let mut four = [w; 4];
+        for (i, row) in four.iter_mut().enumerate() {
+            *row = &rows[i.min(out.len() - 1) * width..][..width];
+        }
+        let mut sums = [Vector::splat(simd, F::zero()); 4];
+        let mut j = 0;
+        while j + lanes <= width {
+            let weights = Vector::load(simd, &w[j..j + lanes]);
+            for i in 0..4 {
+                sums[i] = Vector::load(simd, &four[i][j..j + lanes]).mul_add(weights, sums[i]);
+            }
+            j += lanes;
+        }
+        let mut totals = [sums[0].sum(), sums[1].sum(), sums[2].sum(), sums[3].sum()];
+        for j in whole..width {
+            for i in 0..4 {
+                totals[i] += four[i][j] * w[j];
+            }
+        }
+        for (out, total) in out.iter_mut().zip(totals) {
+            *out += total;
+        }
+    }
+}
+
+/// out += Σ gᵢ·xᵢ.
+#[inline(always)]
+fn add_weighted_rows<F: Float, S: Simd>(simd: S, x: &[F], g: &[F], out: &mut [F]) {
+    let (width, lanes) = (out.len(), Vector::<F, S>::LANES);
+    let mut j = 0;
+    while j < width {
+        let wide = width - j > 7 * lanes;
+        let columns = (width - j).min(if wide { 8 } else { 3 } * lanes);
+        let tile = Tile {
+            a: Strided {
+                values: g,
+                row_step: 0,
+                column_step: 1,
+            },
+            b: &x[j..],
+            b_step: width,
+            c: &mut out[j..],
+            c_step: 0,
+            rows: 1,
+            columns,
+            depth: g.len(),
+        };
+        match wide {
+            true => tile.run::<S, 1, 8>(simd),
+            false => tile.add_product::<S, 1>(simd),
+        }
+        j += columns;
+    }
+}
+
+/// Rows in compressed form: row i is the entries from `starts[i]` up to `starts[i + 1]`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct SparseRows<'a, F> {
+    pub starts: &'a [usize],
+    pub columns: &'a [usize],
+    pub values: &'a [F],
+}
+
+impl<'a, F: Float> SparseRows<'a, F> {
+    /// The columns and values of row `i`.
+    #[inline(always)]
+    pub fn row(self, i: usize) -> (&'a [usize], &'a [F]) {
+        let range = self.starts[i]..self.starts[i + 1];
+        (&self.columns[range.clone()], &self.values[range])
+    }
+
+    /// out += self·w.
+    pub fn add_product(self, w: &[F], out: &mut [F]) {
+        let outputs = out.len() / (self.starts.len() - 1);
+        if outputs == 1 {
+            for (i, out) in out.iter_mut().enumerate() {
+                let (columns, values) = self.row(i);
+                *out += columns.iter().zip(values).map(|(&j, &x)| x * w[j]).sum();
+            }
+            return;
+        }
+        dispatch!(|simd| for (i, out) in out.chunks_mut(outputs).enumerate() {
+            let (columns, values) = self.row(i);
+            for (&j, &x) in columns.iter().zip(values) {
+                add_scaled_with(simd, x, &w[j * outputs..][..outputs], out);
+            }
+        })
+    }
+
+    /// out += selfᵀ·g.
+    pub fn add_transposed_product(self, g: &[F], out: &mut [F]) {
+        let outputs = g.len() / (self.starts.len() - 1);
+        if outputs == 1 {
+            for (i, &g) in g.iter().enumerate() {
+                let (columns, values) = self.row(i);
+                for (&j, &x) in columns.iter().zip(values) {
+                    out[j] += x * g;
+                }
+            }
+            return;
+        }
+        dispatch!(|simd| for (i, g) in g.chunks(outputs).enumerate() {
+            let (columns, values) = self.row(i);
+            for (&j, &x) in columns.iter().zip(values) {
+                add_scaled_with(simd, x, g, &mut out[j * outputs..][..outputs]);
+            }
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ndarray::Array2;
+
+    use super::*;
+    use crate::kernel::dispatch::on_every_path;
+
+    /// Small whole numbers, whose products are exact in any order.
+    fn whole_numbers<F: Float>(rows: usize, columns: usize) -> Array2<F> {
+        Array2::from_shape_fn((rows, columns), |(i, j)| {
+            F::from_f64(((i * 31 + j * 17 + i * j) % 11) as f64 - 5.0)
+        })
+    }
+
+    fn products_are_exact<F: Float>(rows: usize, width: usize, outputs: usize) {
+        let x = whole_numbers::<F>(rows, width);
+        let (w, g) = (whole_numbers(width, outputs), whole_numbers(rows, outputs));
+        let flat = |a: &Array2<F>| a.iter().copied().collect::<Vec<F>>();
+        let expected = (flat(&(x.dot(&w) + &g)), flat(&(x.t().dot(&g) + &w)));
+        let (x, w, g) = (flat(&x), flat(&w), flat(&g));
+        let starts: Vec<usize> = (0..=rows).map(|i| i * width).collect();
+        let columns: Vec<usize> = (0..x.len()).map(|i| i % width).collect();
+        let sparse = SparseRows {
+            starts: &starts,
+            columns: &columns,
+            values: &x,
+        };
+        on_every_path(|| {
+            let mut found = (g.clone(), w.clone());
+            add_product(&x, width, &w, &mut found.0);
+            add_transposed_product(&x, width, &g, &mut found.1);
+            assert_eq!(found, expected, "dense {rows} × {width} × {outputs}");
+            let mut found = (g.clone(), w.clone());
+            sparse.add_product(&w, &mut found.0);
+            sparse.add_transposed_product(&g, &mut found.1);
+            assert_eq!(found, expected, "sparse {rows} × {width} × {outputs}");
+        });
+    }
+
+    #[test]
+    fn products_of_every_ragged_shape_are_exact_on_every_path() {
+        for rows in [1, 3, 4, 9, 200] {
+            for width in [1, 2, 7, 8, 29, 61, 130, 197] {
+                for outputs in [1, 2, 5, 13, 50] {
+                    products_are_exact::<f32>(rows, width, outputs);
+                    products_are_exact::<f64>(rows, width, outputs);
+                }
+            }
+        }
+    }
+}

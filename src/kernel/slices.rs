@@ -1,0 +1,166 @@
+//! Sums and updates along slices.
+
+use pulp::Simd;
+
+use super::{Float, dispatch::dispatch, vector::Vector};
+
+/// Σ aᵢ·bᵢ.
+pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
+    #[inline(always)]
+    fn run<S: Simd>(simd: S, a: &[f64], b: &[f64]) -> f64 {
+        let ((a, a_tail), (b, b_tail)) = (S::as_simd_f64s(a), S::as_simd_f64s(b));
+        let ((a_fours, a), (b_fours, b)) = (a.as_chunks::<4>(), b.as_chunks::<4>());
+        // Four sums hide the latency of each multiply-add.
+        let mut sums = [simd.splat_f64s(0.0); 4];
+        for (a, b) in a_fours.iter().zip(b_fours) {
+            for i in 0..4 {
+                sums[i] = simd.mul_add_e_f64s(a[i], b[i], sums[i]);
+            }
+        }
+        let (left, right) = (
+            simd.add_f64s(sums[0], sums[1]),
+            simd.add_f64s(sums[2], sums[3]),
+        );
+        let mut sum = simd.add_f64s(left, right);
+        for (&a, &b) in a.iter().zip(b) {
+            sum = simd.mul_add_e_f64s(a, b, sum);
+        }
+        let tail = a_tail.iter().zip(b_tail);
+        tail.fold(simd.reduce_sum_f64s(sum), |sum, (a, b)| sum + a * b)
+    }
+    assert_eq!(a.len(), b.len());
+    dispatch!(|simd| run(simd, a, b))
+}
+
+/// Σ aᵢ.
+pub(crate) fn sum(values: &[f64]) -> f64 {
+    // Eight separate sums are an order that the compiler may vectorise.
+    let (eights, tail) = values.as_chunks::<8>();
+    let mut sums = [0.0; 8];
+    for eight in eights {
+        for i in 0..8 {
+            sums[i] += eight[i];
+        }
+    }
+    sums.iter().chain(tail).sum()
+}
+
+/// Adds each row of `rows` to `sums`.
+pub(crate) fn add_column_sums(rows: &[f64], sums: &mut [f64]) {
+    if let [total] = sums {
+        *total += sum(rows);
+        return;
+    }
+    dispatch!(|simd| for row in rows.chunks(sums.len()) {
+        add_scaled_with(simd, 1.0, row, sums);
+    })
+}
+
+/// y += factor·x.
+pub(crate) fn add_scaled(factor: f64, x: &[f64], y: &mut [f64]) {
+    assert_eq!(x.len(), y.len());
+    dispatch!(|simd| add_scaled_with(simd, factor, x, y))
+}
+
+#[inline(always)]
+pub(super) fn add_scaled_with<F: Float, S: Simd>(simd: S, factor: F, x: &[F], y: &mut [F]) {
+    let lanes = Vector::<F, S>::LANES;
+    let factors = Vector::splat(simd, factor);
+    let (mut xs, mut ys) = (x.chunks_exact(lanes), y.chunks_exact_mut(lanes));
+    for (x, y) in (&mut xs).zip(&mut ys) {
+        let sum = Vector::load(simd, x).mul_add(factors, Vector::load(simd, y));
+        sum.store(y);
+    }
+    for (&x, y) in xs.remainder().iter().zip(ys.into_remainder()) {
+        *y += factor * x;
+    }
+}
+
+/// Adds each weighted row of `rows` to `sums`, and its weighted squares to `squares`.
+pub(crate) fn add_moments(rows: &[f64], weights: &[f64], sums: &mut [f64], squares: &mut [f64]) {
+    #[inline(always)]
+    fn run(rows: &[f64], weights: &[f64], sums: &mut [f64], squares: &mut [f64]) {
+        for (row, weight) in rows.chunks_exact(sums.len()).zip(weights) {
+            for ((x, sum), square) in row.iter().zip(&mut *sums).zip(&mut *squares) {
+                *sum += weight * x;
+                *square += weight * x * x;
+            }
+        }
+    }
+    dispatch!(|_simd| run(rows, weights, sums, squares))
+}
+
+/// Writes `source − origin`, row after row, in the precision of `target`.
+pub(crate) fn convert<A: Float, B: Float>(source: &[A], origin: Option<&[f64]>, target: &mut [B]) {
+    #[inline(always)]
+    fn run<A: Float, B: Float>(source: &[A], origin: Option<&[f64]>, target: &mut [B]) {
+        let Some(origin) = origin else {
+            for (x, target) in source.iter().zip(target) {
+                *target = B::from_f64(x.as_f64());
+            }
+            return;
+        };
+        let width = origin.len();
+        for (row, target) in source.chunks(width).zip(target.chunks_mut(width)) {
+            for ((x, origin), target) in row.iter().zip(origin).zip(target) {
+                *target = B::from_f64(x.as_f64() - origin);
+            }
+        }
+    }
+    dispatch!(|_simd| run(source, origin, target))
+}
+
+/// Writes `width` columns, less `origin`, as the rows of `target`.
+pub(crate) fn transpose<'a, A: Float, B: Float>(
+    column: impl Fn(usize) -> &'a [A],
+    width: usize,
+    origin: Option<&[f64]>,
+    target: &mut [B],
+) {
+    /// Columns read together, so that each write fills half a cache line.
+    const GROUP: usize = 4;
+    let rows = target.len() / width;
+    let shift = |j: usize| origin.map_or(0.0, |origin| origin[j]);
+    let whole = width - width % GROUP;
+    for first in (0..whole).step_by(GROUP) {
+        let columns: [_; GROUP] = std::array::from_fn(|c| &column(first + c)[..rows]);
+        let shifts: [_; GROUP] = std::array::from_fn(|c| shift(first + c));
+        for i in 0..rows {
+            let part = &mut target[i * width + first..][..GROUP];
+            for c in 0..GROUP {
+                part[c] = B::from_f64(columns[c][i].as_f64() - shifts[c]);
+            }
+        }
+    }
+    for j in whole..width {
+        for (x, target) in column(j).iter().zip(target[j..].iter_mut().step_by(width)) {
+            *target = B::from_f64(x.as_f64() - shift(j));
+        }
+    }
+}
+
+/// Whether no value is NaN or infinite. It does not stop early, so that it vectorises.
+pub(crate) fn all_finite<F: Float>(values: &[F]) -> bool {
+    values.iter().fold(true, |all, x| all & x.is_finite())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::kernel::dispatch::on_every_path;
+
+    #[test]
+    fn every_length_gives_the_exact_result_for_whole_numbers_on_every_path() {
+        on_every_path(|| {
+            for length in 0..70 {
+                let a: Vec<f64> = (1..=length).map(f64::from).collect();
+                let n = f64::from(length);
+                assert_eq!(sum(&a), n * (n + 1.0) / 2.0);
+                assert_eq!(dot(&a, &a), n * (n + 1.0) * (2.0 * n + 1.0) / 6.0);
+                let mut b = a.clone();
+                add_scaled(2.0, &a, &mut b);
+                assert!(a.iter().zip(&b).all(|(a, b)| 3.0 * a == *b));
+            }
+        });
+    }
+}

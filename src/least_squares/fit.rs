@@ -1,0 +1,134 @@
+//! Fitting a linear model to numbers, and what that returns.
+
+use std::f64::consts::TAU;
+
+use ndarray::{Array1, ArrayView1, Axis};
+
+use crate::error::{Error, Result};
+use crate::estimator::{Estimator, Fitted};
+use crate::kernel::{self, Float};
+use crate::loss::{Loss, Squared};
+use crate::matrix::{AsMatrix, AsVector, Data};
+use crate::model::{Coefficients, Linear};
+use crate::optimizer::{Objective, Optimizer, Report};
+use crate::prior::{Flat, Prior};
+
+impl<L, O, P> Estimator<Linear, L, O, P> {
+    /// Fits to a matrix `x`, a row per sample, and a number `y` for each row.
+    pub fn fit<F: Float>(
+        &self,
+        x: impl AsMatrix<Elem = F>,
+        y: impl AsVector<Elem = F>,
+    ) -> Result<LinearFit<F>>
+    where
+        L: Loss,
+        O: Optimizer<f64, Linear, L, P>,
+        P: Prior,
+    {
+        self.fit_data(&Data::new(&x, &y)?)
+    }
+
+    /// Fits with a weight for each row. A weight of 2 is a repeated row.
+    pub fn fit_weighted<F: Float>(
+        &self,
+        x: impl AsMatrix<Elem = F>,
+        y: impl AsVector<Elem = F>,
+        weights: impl AsVector<Elem: Float>,
+    ) -> Result<LinearFit<F>>
+    where
+        L: Loss,
+        O: Optimizer<f64, Linear, L, P>,
+        P: Prior,
+    {
+        self.fit_data(&Data::new(&x, &y)?.weighted(&weights)?)
+    }
+
+    fn fit_data<F: Float>(&self, data: &Data) -> Result<LinearFit<F>>
+    where
+        L: Loss,
+        O: Optimizer<f64, Linear, L, P>,
+        P: Prior,
+    {
+        let Fitted { params, report, .. } = self.train(data)?;
+        let total_weight = data.total_weight();
+        let noise_variance = match self.loss.constant_curvature() {
+            Some(curvature) => {
+                let penalty = self.prior.penalty(total_weight)?.value(params.parts().1);
+                2.0 * (report.objective - penalty).max(0.0) / curvature
+            }
+            None => {
+                2.0 * Objective::new((&self.model, &Squared, &Flat), data, None)?.value(&params)?
+            }
+        };
+        let (coefficients, intercepts) = params.rounded()?;
+        Ok(LinearFit {
+            coefficients: coefficients.remove_axis(Axis(0)),
+            intercept: intercepts[0],
+            params,
+            noise_variance,
+            total_weight,
+            report,
+        })
+    }
+}
+
+/// A fitted linear regression: ŷ = x·w + b.
+#[derive(Clone, Debug)]
+pub struct LinearFit<F = f64> {
+    coefficients: Array1<F>,
+    intercept: F,
+    /// Kept in f64, since in f32 the intercept of offset columns would cancel badly.
+    params: Coefficients,
+    noise_variance: f64,
+    total_weight: f64,
+    report: Report,
+}
+
+impl<F: Float> LinearFit<F> {
+    /// w, one per column.
+    pub fn coefficients(&self) -> ArrayView1<'_, F> {
+        self.coefficients.view()
+    }
+
+    /// b, which is zero if it was not fitted.
+    pub fn intercept(&self) -> F {
+        self.intercept
+    }
+
+    /// ŷ for each row of `x`. It fails if `x` has the wrong width or is not finite.
+    pub fn predict(&self, x: impl AsMatrix<Elem = F>) -> Result<Array1<F>> {
+        let x = x.as_matrix();
+        let mut predictions = vec![F::zero(); x.rows()];
+        let round = |scores: &mut [f64], out: &mut [F]| kernel::convert(scores, None, out);
+        x.map_affine(self.params.parts(), &mut predictions, round)?;
+        if F::IS_SINGLE && !kernel::all_finite(&predictions) {
+            return Err(Error::Overflow {
+                quantity: "a prediction",
+            });
+        }
+        Ok(predictions.into())
+    }
+
+    /// The number of independent columns of x, after centring if there is an intercept.
+    ///
+    /// Below the number of columns, other coefficients fit as well and these are the shortest. It
+    /// is known after a factorisation without a prior.
+    pub fn rank(&self) -> Option<usize> {
+        self.report.rank
+    }
+
+    /// The mean squared residual, RSS/n: the maximum-likelihood variance of Gaussian noise.
+    pub fn noise_variance(&self) -> f64 {
+        self.noise_variance
+    }
+
+    /// The log-likelihood of the training data under Gaussian noise of that variance.
+    pub fn log_likelihood(&self) -> f64 {
+        -0.5 * self.total_weight * ((TAU * self.noise_variance).ln() + 1.0)
+    }
+
+    /// How the fit went.
+    pub fn report(&self) -> &Report {
+        &self.report
+    }
+}

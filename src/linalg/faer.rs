@@ -1,0 +1,99 @@
+//! The default back end. It runs on one thread, so that results do not depend on the pool's size.
+
+use faer::diag::Diag;
+use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::linalg::cholesky::llt::factor as llt;
+use faer::linalg::evd::{self, ComputeEigenvectors};
+use faer::linalg::qr::no_pivoting::factor as qr;
+use faer::linalg::svd::{self, ComputeSvdVectors};
+use faer::{Mat, Par::Seq};
+use ndarray::{Array2, ArrayView2};
+
+use super::Spectrum;
+
+fn to_faer(a: ArrayView2<f64>) -> Mat<f64> {
+    Mat::from_fn(a.nrows(), a.ncols(), |i, j| a[[i, j]])
+}
+
+/// The upper triangular U with UᵀU = a, row-major, unless `a` is not positive definite.
+pub(super) fn cholesky(a: ArrayView2<f64>) -> Option<Array2<f64>> {
+    let mut lower = to_faer(a.t());
+    let needs = llt::cholesky_in_place_scratch::<f64>(a.nrows(), Seq, Default::default());
+    let mut buffer = MemBuffer::new(needs);
+    let (stack, unregularised) = (MemStack::new(&mut buffer), Default::default());
+    llt::cholesky_in_place(
+        lower.as_mut(),
+        unregularised,
+        Seq,
+        stack,
+        Default::default(),
+    )
+    .ok()?;
+    let entry = |(i, j)| if j >= i { lower[(j, i)] } else { 0.0 };
+    Some(Array2::from_shape_fn(a.dim(), entry))
+}
+
+/// The R of a = QR, row-major, with as many rows as the shorter side of `a`.
+///
+/// faer leaves out what remains of a column if that is under 16·rows·ε of its norm, so callers
+/// factorise a tall matrix a block at a time.
+pub(crate) fn triangular_factor(a: ArrayView2<f64>) -> Array2<f64> {
+    let (rows, columns) = a.dim();
+    let mut factors = to_faer(a);
+    let block = qr::recommended_block_size::<f64>(rows, columns);
+    let mut reflections = Mat::zeros(block, rows.min(columns));
+    let needs = qr::qr_in_place_scratch::<f64>(rows, columns, block, Seq, Default::default());
+    let mut buffer = MemBuffer::new(needs);
+    let stack = MemStack::new(&mut buffer);
+    qr::qr_in_place(
+        factors.as_mut(),
+        reflections.as_mut(),
+        Seq,
+        stack,
+        Default::default(),
+    );
+    let entry = |(i, j)| if j >= i { factors[(i, j)] } else { 0.0 };
+    Array2::from_shape_fn((rows.min(columns), columns), entry)
+}
+
+pub(super) fn symmetric_eigen(a: Array2<f64>) -> Option<Spectrum> {
+    let size = a.nrows();
+    let (mut values, mut vectors) = (Diag::zeros(size), Mat::zeros(size, size));
+    let wanted = ComputeEigenvectors::Yes;
+    let needs = evd::self_adjoint_evd_scratch::<f64>(size, wanted, Seq, Default::default());
+    evd::self_adjoint_evd(
+        to_faer(a.t()).as_ref(),
+        values.as_mut(),
+        Some(vectors.as_mut()),
+        Seq,
+        MemStack::new(&mut MemBuffer::new(needs)),
+        Default::default(),
+    )
+    .ok()?;
+    Some(Spectrum {
+        values: values.column_vector().iter().rev().copied().collect(),
+        vectors: Array2::from_shape_fn((size, size), |(i, j)| vectors[(j, size - 1 - i)]),
+    })
+}
+
+pub(super) fn svd(a: Array2<f64>) -> Option<Spectrum> {
+    let (rows, columns) = a.dim();
+    let size = rows.min(columns);
+    let (mut values, mut vectors) = (Diag::zeros(size), Mat::zeros(columns, size));
+    let (left, right) = (ComputeSvdVectors::No, ComputeSvdVectors::Thin);
+    let needs = svd::svd_scratch::<f64>(rows, columns, left, right, Seq, Default::default());
+    svd::svd(
+        to_faer(a.view()).as_ref(),
+        values.as_mut(),
+        None,
+        Some(vectors.as_mut()),
+        Seq,
+        MemStack::new(&mut MemBuffer::new(needs)),
+        Default::default(),
+    )
+    .ok()?;
+    Some(Spectrum {
+        values: values.column_vector().iter().copied().collect(),
+        vectors: Array2::from_shape_fn((size, columns), |(i, j)| vectors[(j, i)]),
+    })
+}

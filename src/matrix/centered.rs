@@ -1,0 +1,176 @@
+//! A matrix centred and weighted without being copied.
+
+use ndarray::{Array2, ArrayView2, Axis, concatenate, s};
+
+use super::moments::{check_target_variance, weighted_mean};
+use super::{Block, Matrix, Moments, Pass, RowWeights};
+use crate::error::Result;
+use crate::{kernel, linalg};
+
+/// The matrix A whose row i is √shareᵢ·(xᵢ − mean), so that AᵀA is the covariance of x.
+pub(crate) struct Centered<'a> {
+    pub x: &'a Matrix<'a>,
+    pub weights: RowWeights<'a>,
+    pub moments: Moments,
+    /// If not, the mean is taken to be zero.
+    pub center: bool,
+}
+
+/// Some columns of a [`Centered`] matrix, each contiguous.
+pub(crate) enum Columns {
+    /// A row per column.
+    Dense(Array2<f64>),
+    /// (row, value) pairs, scaled but not centred: centring would fill them in.
+    Sparse(Vec<Vec<(usize, f64)>>),
+}
+
+/// A target, centred if the matrix is.
+pub(crate) struct Target {
+    pub centered: Vec<f64>,
+    pub mean: f64,
+    pub variance: f64,
+}
+
+impl<'a> Centered<'a> {
+    pub fn new(x: &'a Matrix<'a>, weights: RowWeights<'a>, center: bool) -> Result<Self> {
+        Ok(Self {
+            x,
+            weights,
+            moments: Moments::of(x, weights, center)?,
+            center,
+        })
+    }
+
+    pub fn target(&self, y: &[f64]) -> Result<Target> {
+        let mean = if self.center {
+            weighted_mean(y, self.weights)
+        } else {
+            0.0
+        };
+        let centered: Vec<f64> = y.iter().map(|y| y - mean).collect();
+        let square = |(row, y): (usize, &f64)| self.weights.share(row) * y * y;
+        let variance = centered.iter().enumerate().map(square).sum();
+        check_target_variance(variance)?;
+        Ok(Target {
+            centered,
+            mean,
+            variance,
+        })
+    }
+
+    fn pass(&self, outputs: usize) -> Pass<'_> {
+        Pass::new(self.x, outputs).from(self.moments.origin.as_ref())
+    }
+
+    /// Aᵀ(A·v − b) and ‖A·v − b‖² in one pass. Row i of b is √shareᵢ·`targets[i]`, or zero.
+    ///
+    /// `v` has a row per column of x. With targets it has one column, and they have mean zero.
+    pub fn normal_product(
+        &self,
+        v: ArrayView2<f64>,
+        targets: Option<&[f64]>,
+    ) -> (Array2<f64>, f64) {
+        let (p, k) = v.dim();
+        let mut offsets = vec![0.0; k];
+        let v = v.as_standard_layout();
+        let v = v.as_slice().expect("the layout is standard");
+        kernel::add_transposed_product(v, k, &self.moments.offsets, &mut offsets);
+        offsets.iter_mut().for_each(|offset| *offset = -*offset);
+
+        let mut sums = self.pass(k).sum(p * k + k + 1, |block, sums| {
+            let (products, rest) = sums.split_at_mut(p * k);
+            let (mut residuals, mut shares) = (vec![0.0; block.rows() * k], Vec::new());
+            self.weights.shares(block.range(), &mut shares);
+            block.affine(v, &offsets, &mut residuals);
+            if let Some(targets) = targets {
+                kernel::add_scaled(-1.0, &targets[block.range()], &mut residuals);
+            }
+            for (row, share) in residuals.chunks_mut(k).zip(shares) {
+                rest[k] += row.iter().map(|r| share * r * r).sum::<f64>();
+                for (residual, sum) in row.iter_mut().zip(&mut *rest) {
+                    *residual *= share;
+                    *sum += *residual;
+                }
+            }
+            block.add_transposed_product(&residuals, products);
+        });
+        let rest = sums.split_off(p * k);
+        for (row, offset) in sums.chunks_mut(k).zip(&self.moments.offsets) {
+            (row.iter_mut().zip(&rest)).for_each(|(sum, residual)| *sum -= offset * residual);
+        }
+        let products = Array2::from_shape_vec((p, k), sums).expect("sized above");
+        (products, rest[k])
+    }
+
+    /// The triangular factor R of [A, b], where b is `y` scaled like a column of A.
+    ///
+    /// Each block is stacked under the factor so far and factorised again, so x is never copied
+    /// whole. A leading column of ones takes out the means, and is dropped at the end.
+    pub fn triangular_factor(&self, y: Option<&[f64]>) -> Array2<f64> {
+        let p = self.x.columns();
+        let first = usize::from(self.center);
+        let width = first + p + usize::from(y.is_some());
+        let absorb = |factor: &mut Array2<f64>, rows: Array2<f64>| {
+            let stacked = concatenate![Axis(0), *factor, rows];
+            *factor = linalg::triangular_factor(stacked.view());
+        };
+        let add = |factor: &mut Array2<f64>, block: &Block| {
+            let (mut rows, mut scales) = (Array2::ones((block.rows(), width)), Vec::new());
+            let values = block.to_dense();
+            let values = ArrayView2::from_shape((block.rows(), p), &values).expect("a whole block");
+            rows.slice_mut(s![.., first..first + p]).assign(&values);
+            if let Some(y) = y {
+                (rows.column_mut(width - 1)).assign(&ndarray::aview1(&y[block.range()]));
+            }
+            self.weights.scales(block.range(), &mut scales);
+            rows *= &ndarray::aview1(&scales).insert_axis(Axis(1));
+            absorb(factor, rows);
+        };
+        let pass = self.pass(1).block_rows((4 * width).max(512));
+        let pass = pass
+            .work_per_entry(4 + p / 2)
+            .state_length(width.pow(3) / 8 + 1);
+        let factor = pass.fold(|| Array2::zeros((0, width)), add, absorb);
+        // Rows of zeros stand in for the rows that a short matrix lacks.
+        let mut square = Array2::zeros((width, width));
+        square.slice_mut(s![..factor.nrows(), ..]).assign(&factor);
+        square.slice_move(s![first.., first..])
+    }
+
+    /// The `chosen` columns of A, one to a row of the result.
+    pub fn dense_columns(&self, chosen: &[usize]) -> Array2<f64> {
+        let mut columns = Array2::zeros((chosen.len(), self.x.rows()));
+        let mut scales = Vec::new();
+        self.pass(1).block_rows(32).for_each(|block| {
+            let values = block.to_dense();
+            self.weights.scales(block.range(), &mut scales);
+            let mut runs = columns.slice_mut(s![.., block.range()]);
+            for (run, &j) in runs.rows_mut().into_iter().zip(chosen) {
+                let run = run.into_slice().expect("rows are contiguous");
+                for (i, (target, scale)) in run.iter_mut().zip(&scales).enumerate() {
+                    *target = scale * (values[i * block.columns + j] - self.moments.offsets[j]);
+                }
+            }
+        });
+        columns
+    }
+
+    /// The `chosen` columns, as sparse as x is.
+    pub fn columns(&self, chosen: &[usize]) -> Columns {
+        if !self.x.is_sparse() {
+            return Columns::Dense(self.dense_columns(chosen));
+        }
+        let mut places = vec![usize::MAX; self.x.columns()];
+        (chosen.iter().enumerate()).for_each(|(place, &j)| places[j] = place);
+        let (mut columns, mut scales) = (vec![Vec::new(); chosen.len()], Vec::new());
+        self.pass(1).for_each(|block| {
+            self.weights.scales(block.range(), &mut scales);
+            block.for_each_entry(|i, j, x| {
+                if let Some(column) = columns.get_mut(places[j]) {
+                    column.push((block.range.start + i, scales[i] * x));
+                }
+            });
+        });
+        Columns::Sparse(columns)
+    }
+}

@@ -1,0 +1,249 @@
+//! The types that users hand in, and the one borrowed form that they all become.
+
+use std::borrow::Cow;
+use std::ops::Deref;
+
+use ndarray::{ArrayBase, ArrayRef1, ArrayRef2, ArrayView1, ArrayView2, Ix1, Ix2, ViewRepr};
+use sprs::{CsMatBase, CsMatView};
+
+use super::{Block, Pass};
+use crate::error::{Error, Result};
+use crate::kernel::{Float, SparseRows, TypedView};
+
+/// A matrix with a row per sample: an array, any view of one, or a CSR or CSC `sprs::CsMat`.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a matrix of f32 or f64",
+    note = "pass a two-dimensional ndarray array or view, or a `sprs::CsMat`"
+)]
+pub trait AsMatrix {
+    /// `f32` or `f64`.
+    type Elem: Float;
+
+    /// Borrows the matrix. Only CSC input is copied, into CSR.
+    fn as_matrix(&self) -> Matrix<'_>;
+}
+
+/// One value per sample: a one-dimensional array, any view of one, a slice or a `Vec`.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a vector",
+    note = "pass a one-dimensional ndarray array or view, a slice or a `Vec`"
+)]
+pub trait AsVector {
+    /// The type of the values.
+    type Elem;
+
+    /// Borrows the values.
+    fn as_vector(&self) -> ArrayView1<'_, Self::Elem>;
+}
+
+/// A borrowed matrix of any layout and either precision. Models read it as [`Block`]s.
+#[derive(Clone, Debug)]
+pub struct Matrix<'a> {
+    rows: usize,
+    columns: usize,
+    pub(super) storage: Storage<'a>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Storage<'a> {
+    Single(Layout<'a, f32>),
+    Double(Layout<'a, f64>),
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Layout<'a, F: Clone> {
+    /// An `ArrayView2`, spelt out because the alias would make `'a` invariant.
+    Dense(ArrayBase<ViewRepr<&'a F>, Ix2, F>),
+    Sparse(Csr<'a, F>),
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Csr<'a, F: Clone> {
+    starts: Cow<'a, [usize]>,
+    columns: Cow<'a, [usize]>,
+    values: Cow<'a, [F]>,
+}
+
+impl<'a, F: Float> Csr<'a, F> {
+    /// Gives a generic `F` its concrete name `G`.
+    fn cast<G: Float>(self) -> Csr<'a, G> {
+        Csr {
+            starts: self.starts,
+            columns: self.columns,
+            values: match self.values {
+                Cow::Borrowed(values) => Cow::Borrowed(bytemuck::cast_slice(values)),
+                Cow::Owned(values) => Cow::Owned(bytemuck::cast_vec(values)),
+            },
+        }
+    }
+
+    pub(super) fn rows(&self) -> SparseRows<'_, F> {
+        SparseRows {
+            starts: &self.starts,
+            columns: &self.columns,
+            values: &self.values,
+        }
+    }
+}
+
+/// Evaluates `body` with the matrix's [`Layout`], whichever its precision.
+macro_rules! with_layout {
+    ($matrix:expr, |$layout:ident| $body:expr) => {
+        match &$matrix.storage {
+            $crate::matrix::input::Storage::Single($layout) => $body,
+            $crate::matrix::input::Storage::Double($layout) => $body,
+        }
+    };
+}
+pub(super) use with_layout;
+
+impl<'a> Matrix<'a> {
+    /// The number of samples.
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// The number of features.
+    pub fn columns(&self) -> usize {
+        self.columns
+    }
+
+    pub(crate) fn dense<F: Float>(view: ArrayView2<'a, F>) -> Self {
+        let storage = match F::typed(view) {
+            TypedView::Single(view) => Storage::Single(Layout::Dense(view)),
+            TypedView::Double(view) => Storage::Double(Layout::Dense(view)),
+        };
+        Self::new(view.dim(), storage)
+    }
+
+    fn sparse<F: Float>(view: CsMatView<'a, F>) -> Self {
+        let csr = if view.is_csr() {
+            let (starts, columns, values) = view.into_raw_storage();
+            // A slice of a matrix's rows keeps its parent's offsets.
+            let starts = match starts[0] {
+                0 => Cow::Borrowed(starts),
+                first => starts.iter().map(|start| start - first).collect(),
+            };
+            Csr {
+                starts,
+                columns: columns.into(),
+                values: values.into(),
+            }
+        } else {
+            let (starts, columns, values) = view.to_csr().into_raw_storage();
+            Csr {
+                starts: starts.into(),
+                columns: columns.into(),
+                values: values.into(),
+            }
+        };
+        let storage = match F::IS_SINGLE {
+            true => Storage::Single(Layout::Sparse(csr.cast())),
+            false => Storage::Double(Layout::Sparse(csr.cast())),
+        };
+        Self::new(view.shape(), storage)
+    }
+
+    fn new((rows, columns): (usize, usize), storage: Storage<'a>) -> Self {
+        Self {
+            rows,
+            columns,
+            storage,
+        }
+    }
+
+    pub(crate) fn is_sparse(&self) -> bool {
+        with_layout!(self, |layout| matches!(layout, Layout::Sparse(_)))
+    }
+
+    /// The number of stored values.
+    pub(crate) fn entries(&self) -> usize {
+        with_layout!(self, |layout| match layout {
+            Layout::Dense(view) => view.len(),
+            Layout::Sparse(csr) => csr.values.len(),
+        })
+    }
+
+    /// The relative rounding error of the stored values.
+    pub(crate) fn epsilon(&self) -> f64 {
+        match self.storage {
+            Storage::Single(_) => f64::from(f32::EPSILON),
+            Storage::Double(_) => f64::EPSILON,
+        }
+    }
+
+    /// Looks for NaN and infinity. It costs a pass, so callers wait until a result shows either.
+    pub(crate) fn check_finite(&self) -> Result<()> {
+        let visit = |first: &mut Option<Error>, block: &Block| {
+            block.for_each_entry(|i, column, value| {
+                if !value.is_finite() && first.is_none() {
+                    let row = block.range.start + i;
+                    *first = Some(Error::NonFiniteMatrix { row, column, value });
+                }
+            })
+        };
+        let earlier = |first: &mut Option<Error>, other| *first = first.take().or(other);
+        let first = Pass::new(self, 1).fold(|| None, visit, earlier);
+        first.map_or(Ok(()), Err)
+    }
+}
+
+impl<F: Float> AsMatrix for ArrayRef2<F> {
+    type Elem = F;
+
+    fn as_matrix(&self) -> Matrix<'_> {
+        Matrix::dense(self.view())
+    }
+}
+
+impl<F: Float, S: ndarray::Data<Elem = F>> AsMatrix for ArrayBase<S, Ix2, F> {
+    type Elem = F;
+
+    fn as_matrix(&self) -> Matrix<'_> {
+        Matrix::dense(self.view())
+    }
+}
+
+impl<F, Starts, Indices, Values> AsMatrix for CsMatBase<F, usize, Starts, Indices, Values>
+where
+    F: Float,
+    Starts: Deref<Target = [usize]>,
+    Indices: Deref<Target = [usize]>,
+    Values: Deref<Target = [F]>,
+{
+    type Elem = F;
+
+    fn as_matrix(&self) -> Matrix<'_> {
+        Matrix::sparse(self.view())
+    }
+}
+
+impl<X: AsMatrix + ?Sized> AsMatrix for &X {
+    type Elem = X::Elem;
+
+    fn as_matrix(&self) -> Matrix<'_> {
+        X::as_matrix(self)
+    }
+}
+
+macro_rules! as_vector {
+    ($([$($generics:tt)*] $vector:ty => |$values:ident| $view:expr;)*) => {$(
+        impl<T, $($generics)*> AsVector for $vector {
+            type Elem = T;
+
+            fn as_vector(&self) -> ArrayView1<'_, T> {
+                let $values = self;
+                $view
+            }
+        }
+    )*};
+}
+
+as_vector! {
+    [] [T] => |values| values.into();
+    [] Vec<T> => |values| values.into();
+    [const N: usize] [T; N] => |values| values.into();
+    [] ArrayRef1<T> => |values| values.view();
+    [S: ndarray::Data<Elem = T>] ArrayBase<S, Ix1, T> => |values| values.view();
+    [V: AsVector<Elem = T> + ?Sized] &V => |values| V::as_vector(values);
+}

@@ -1,0 +1,274 @@
+//! Means and variances in one pass, right under any offset.
+//!
+//! Σx² − n·mean² loses every digit when the mean dwarfs the spread. Sums are therefore taken
+//! around an origin near the mean, guessed from a few rows, and the pass is repeated in the rare
+//! case that the guess was poor.
+
+use std::ops::Range;
+
+use super::block::Entries;
+use super::{Block, Matrix, Pass};
+use crate::error::{Error, Result};
+use crate::kernel;
+
+/// Below this a variance may have lost digits to underflow.
+const SMALLEST_VARIANCE: f64 = 1e-280;
+
+/// Sample weights and their sum.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct RowWeights<'a> {
+    /// `None` if every row has weight 1.
+    pub values: Option<&'a [f64]>,
+    pub total: f64,
+}
+
+impl RowWeights<'_> {
+    /// Gives sums where other weights give means.
+    pub const UNSCALED: Self = Self {
+        values: None,
+        total: 1.0,
+    };
+
+    /// The row's share of the total.
+    #[inline]
+    pub fn share(&self, row: usize) -> f64 {
+        self.values.map_or(1.0, |values| values[row]) * self.total.recip()
+    }
+
+    pub fn shares(&self, rows: Range<usize>, shares: &mut Vec<f64>) {
+        let unit = self.total.recip();
+        shares.clear();
+        match self.values {
+            Some(values) => shares.extend(values[rows].iter().map(|weight| weight * unit)),
+            None => shares.resize(rows.len(), unit),
+        }
+    }
+
+    /// The roots of the shares, by which to scale rows so that their products are weighted means.
+    pub fn scales(&self, rows: Range<usize>, scales: &mut Vec<f64>) {
+        if self.values.is_some() {
+            self.shares(rows, scales);
+            scales.iter_mut().for_each(|share| *share = share.sqrt());
+        } else {
+            scales.resize(rows.len(), self.total.recip().sqrt());
+        }
+    }
+
+    /// Up to `count` evenly spread rows that have weight.
+    fn spread(&self, rows: usize, count: usize) -> Vec<usize> {
+        let stretches = (0..count).map(|i| i * rows / count..(i + 1) * rows / count);
+        let first_counted = |mut rows: Range<usize>| rows.find(|&row| self.share(row) > 0.0);
+        stretches.filter_map(first_counted).collect()
+    }
+}
+
+/// The weighted mean, which is exact if the values are all equal.
+pub(super) fn weighted_mean(values: &[f64], weights: RowWeights) -> f64 {
+    let first = values[weights.spread(values.len(), 1)[0]];
+    let mut sums = [0.0; 4];
+    match weights.values {
+        Some(each) => (values.iter().zip(each).enumerate())
+            .for_each(|(i, (value, weight))| sums[i % 4] += weight * (value - first)),
+        None => values.chunks(4).for_each(|four| {
+            (sums.iter_mut().zip(four)).for_each(|(sum, value)| *sum += value - first)
+        }),
+    }
+    first + kernel::sum(&sums) / weights.total
+}
+
+pub(super) fn check_target_variance(variance: f64) -> Result<()> {
+    if variance.is_finite() {
+        return Ok(());
+    }
+    Err(Error::Overflow {
+        quantity: "the variance of y",
+    })
+}
+
+/// A point from which rows are measured, so that a large offset costs no digits.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Origin {
+    values: Vec<f64>,
+    shifted_columns: Vec<usize>,
+}
+
+impl Origin {
+    /// Columns this near zero cost an iterative solver a few digits at most, so it leaves them
+    /// unshifted and saves a copy of each block.
+    pub(crate) const ITERATIVE_REACH: f64 = 32.0;
+
+    /// The mean in columns where it is over `reach` standard deviations from zero, and zero in
+    /// the others; `None` if that is zero everywhere, which lets blocks be read in place.
+    ///
+    /// From a reach of 1, a shifted column is mostly non-zero, so sparse rows stay sparse.
+    fn of_far_columns(means: &[f64], variances: &[f64], reach: f64) -> Option<Self> {
+        let far = |&j: &usize| means[j].abs() > reach * variances[j].sqrt();
+        let shifted_columns: Vec<usize> = (0..means.len()).filter(far).collect();
+        let mut values = vec![0.0; means.len()];
+        shifted_columns.iter().for_each(|&j| values[j] = means[j]);
+        (!shifted_columns.is_empty()).then_some(Self {
+            values,
+            shifted_columns,
+        })
+    }
+
+    /// The same, judged from a few rows. A constant column becomes exactly zero.
+    pub(crate) fn guess(x: &Matrix, weights: RowWeights, reach: f64) -> Option<Self> {
+        let rows = weights.spread(x.rows(), 32);
+        let pass = Pass::new(x, 1).select(Some(&rows[..1]));
+        let first = pass.sum(x.columns(), |block, row| {
+            row.copy_from_slice(&block.to_dense())
+        });
+        let first = Self::of_far_columns(&first, &vec![0.0; first.len()], 0.0);
+        let equal = RowWeights {
+            values: None,
+            total: rows.len() as f64,
+        };
+        let pass = Pass::new(x, 1).select(Some(&rows));
+        Moments::measure(pass, x.columns(), equal, first, true).origin_within(reach)
+    }
+
+    pub(crate) fn values(&self) -> &[f64] {
+        &self.values
+    }
+
+    pub(super) fn shifted_columns(&self) -> &[usize] {
+        &self.shifted_columns
+    }
+
+    /// The origin's entry in column `j`.
+    pub(crate) fn at(origin: Option<&Self>, j: usize) -> f64 {
+        origin.map_or(0.0, |origin| origin.values[j])
+    }
+}
+
+/// Each column's weighted mean and variance. Uncentred, they are zero and the mean square.
+#[derive(Clone, Debug)]
+pub(crate) struct Moments {
+    pub origin: Option<Origin>,
+    /// The means, measured from the origin.
+    pub offsets: Vec<f64>,
+    pub variances: Vec<f64>,
+}
+
+impl Moments {
+    pub fn of(x: &Matrix, weights: RowWeights, center: bool) -> Result<Self> {
+        const REACH: f64 = Origin::ITERATIVE_REACH;
+        let measure = |origin| Self::measure(Pass::new(x, 1), x.columns(), weights, origin, center);
+        let guess = center.then(|| Origin::guess(x, weights, REACH)).flatten();
+        let mut moments = measure(guess);
+        if moments.has_poor_origin(REACH) {
+            moments = measure(moments.origin_within(REACH));
+        }
+        moments.check(x, weights)?;
+        Ok(moments)
+    }
+
+    pub fn means(&self) -> Vec<f64> {
+        let mean = |(j, offset)| Origin::at(self.origin.as_ref(), j) + offset;
+        self.offsets.iter().enumerate().map(mean).collect()
+    }
+
+    fn measure(
+        pass: Pass,
+        columns: usize,
+        weights: RowWeights,
+        origin: Option<Origin>,
+        center: bool,
+    ) -> Self {
+        let add = |block: &Block, both: &mut [f64]| {
+            let (sums, squares) = both.split_at_mut(columns);
+            let mut shares = Vec::new();
+            weights.shares(block.range(), &mut shares);
+            match block.entries {
+                Entries::Dense(rows) => kernel::add_moments(rows, &shares, sums, squares),
+                Entries::Sparse(_) => block.for_each_entry(|i, j, x| {
+                    sums[j] += shares[i] * x;
+                    squares[j] += shares[i] * x * x;
+                }),
+            }
+        };
+        let mut offsets = pass.from(origin.as_ref()).sum(2 * columns, add);
+        let squares = offsets.split_off(columns);
+        Self::from_sums(origin, offsets, squares, center)
+    }
+
+    /// From the mean and the mean square of each column, both taken around `origin`.
+    pub(super) fn from_sums(
+        origin: Option<Origin>,
+        mut offsets: Vec<f64>,
+        mut variances: Vec<f64>,
+        center: bool,
+    ) -> Self {
+        if !center {
+            offsets.fill(0.0);
+        }
+        for (variance, offset) in variances.iter_mut().zip(&offsets) {
+            *variance -= offset * offset;
+            if *variance < 0.0 {
+                *variance = 0.0;
+            }
+        }
+        Self {
+            origin,
+            offsets,
+            variances,
+        }
+    }
+
+    /// Whether the origin is much further from some mean than `reach` standard deviations.
+    pub(super) fn has_poor_origin(&self, reach: f64) -> bool {
+        let limit = 4.0 * reach.max(2.0);
+        let mut columns = self.offsets.iter().zip(&self.variances);
+        columns.any(|(offset, variance)| offset.abs() > limit * variance.sqrt())
+    }
+
+    /// The mean in columns where it is over `reach` standard deviations from zero.
+    pub fn origin_within(&self, reach: f64) -> Option<Origin> {
+        Origin::of_far_columns(&self.means(), &self.variances, reach)
+    }
+
+    /// The root mean square of the error that each centred column may hold: the rounding of its
+    /// stored values, which grows with their offset, and that of a factorisation.
+    pub fn noise(&self, x: &Matrix) -> Vec<f64> {
+        let noise = |(mean, variance): (&f64, &f64)| {
+            2.0 * x.epsilon() * mean.hypot(variance.sqrt()) + 1e-13 * variance.sqrt()
+        };
+        self.means()
+            .iter()
+            .zip(&self.variances)
+            .map(noise)
+            .collect()
+    }
+
+    /// Explains variances that are not finite, or that are zero only through underflow.
+    pub(super) fn check(&self, x: &Matrix, weights: RowWeights) -> Result<()> {
+        let representable = |variance: &f64| *variance < SMALLEST_VARIANCE.recip();
+        if let Some(column) = self.variances.iter().position(|v| !representable(v)) {
+            x.check_finite()?;
+            return Err(Error::ColumnScale { column });
+        }
+        if self.variances.iter().all(|&v| v >= SMALLEST_VARIANCE) {
+            return Ok(());
+        }
+        let vanishing = |row: usize, j: usize, value: f64| {
+            let distance = (value - Origin::at(self.origin.as_ref(), j)).abs();
+            self.variances[j] < SMALLEST_VARIANCE
+                && distance > 0.0
+                && distance * distance < 1e20 * SMALLEST_VARIANCE
+                && weights.share(row) > 0.0
+        };
+        let visit = |found: &mut Option<usize>, block: &Block| {
+            let first = block.range.start;
+            block.for_each_entry(|i, j, value| {
+                if vanishing(first + i, j, value) {
+                    found.get_or_insert(j);
+                }
+            })
+        };
+        match Pass::new(x, 1).fold(|| None, visit, |found, other| *found = found.or(other)) {
+            Some(column) => Err(Error::ColumnScale { column }),
+            None => Ok(()),
+        }
+    }
+}

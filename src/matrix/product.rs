@@ -1,0 +1,127 @@
+//! A whole matrix times a small one.
+
+use ndarray::{Array2, ArrayView2};
+
+use super::{Block, Matrix, Origin, Pass};
+use crate::error::{Error, Result};
+use crate::kernel::{self, Float};
+
+impl Matrix<'_> {
+    /// Fails unless the matrix has `expected` columns.
+    pub fn check_width(&self, expected: usize) -> Result<()> {
+        match self.columns() {
+            found if found == expected => Ok(()),
+            found => Err(Error::WrongWidth { expected, found }),
+        }
+    }
+
+    /// `(self − origin)·weights + offsets`, for `weights` with a column per offset, row-major.
+    pub(crate) fn affine<F: Float>(
+        &self,
+        origin: Option<&Origin>,
+        weights: &[F],
+        offsets: &[F],
+    ) -> Result<Array2<F>> {
+        use bytemuck::{cast_slice as cast, cast_slice_mut as cast_mut};
+
+        self.check_width(weights.len() / offsets.len())?;
+        let mut out = vec![F::zero(); self.rows() * offsets.len()];
+        let pass = Pass::new(self, offsets.len()).from(origin);
+        let finite = match F::IS_SINGLE {
+            true => affine_f32(&pass, cast(weights), cast(offsets), cast_mut(&mut out)),
+            false => affine_f64(&pass, cast(weights), cast(offsets), cast_mut(&mut out)),
+        };
+        self.explain_unless(finite)?;
+        Ok(Array2::from_shape_vec((self.rows(), offsets.len()), out).expect("sized above"))
+    }
+
+    /// The same in f64, with `finish` turning each block's scores into its share of `out`.
+    pub(crate) fn map_affine<U: Send>(
+        &self,
+        (origin, weights, offsets): (Option<&Origin>, &[f64], &[f64]),
+        out: &mut [U],
+        finish: impl Fn(&mut [f64], &mut [U]) + Sync,
+    ) -> Result<()> {
+        self.check_width(weights.len() / offsets.len())?;
+        let visit = |(finite, scores): &mut (bool, Vec<f64>), block: &Block, out: &mut [U]| {
+            scores.resize(block.rows() * offsets.len(), 0.0);
+            block.affine(weights, offsets, scores);
+            *finite &= kernel::all_finite(scores);
+            finish(scores, out);
+        };
+        let pass = Pass::new(self, offsets.len()).from(origin);
+        let start = || (true, Vec::new());
+        let (finite, _) = pass.fold_into(out, start, visit, |all, other| all.0 &= other.0);
+        self.explain_unless(finite)
+    }
+
+    fn explain_unless(&self, finite: bool) -> Result<()> {
+        if finite {
+            return Ok(());
+        }
+        self.check_finite()?;
+        Err(Error::Overflow {
+            quantity: "a prediction",
+        })
+    }
+
+    /// `self·other`.
+    pub(crate) fn times(&self, other: ArrayView2<f64>) -> Result<Array2<f64>> {
+        let other = other.as_standard_layout();
+        let weights = other.as_slice().expect("the layout is standard");
+        self.affine(None, weights, &vec![0.0; other.ncols()])
+    }
+
+    /// `selfᵀ·other`.
+    pub(crate) fn transposed_times(&self, other: ArrayView2<f64>) -> Array2<f64> {
+        let (other, outputs) = (other.as_standard_layout(), other.ncols());
+        let other = other.as_slice().expect("the layout is standard");
+        let sums = Pass::new(self, outputs).sum(self.columns() * outputs, |block, sums| {
+            let rows = &other[block.range.start * outputs..block.range.end * outputs];
+            block.add_transposed_product(rows, sums);
+        });
+        Array2::from_shape_vec((self.columns(), outputs), sums).expect("sized above")
+    }
+}
+
+impl Pass<'_> {
+    /// The `length` sums to which `add` adds each block's share.
+    pub(super) fn sum(self, length: usize, add: impl Fn(&Block, &mut [f64]) + Sync) -> Vec<f64> {
+        self.state_length(length).fold(
+            || vec![0.0; length],
+            |sums, block| add(block, sums),
+            |sums, other| kernel::add_scaled(1.0, &other, sums),
+        )
+    }
+}
+
+// Generic code is compiled at its caller's optimisation level, and these at this crate's.
+#[inline(never)]
+fn affine_f32(pass: &Pass, weights: &[f32], offsets: &[f32], out: &mut [f32]) -> bool {
+    affine(pass, weights, offsets, out)
+}
+
+#[inline(never)]
+fn affine_f64(pass: &Pass, weights: &[f64], offsets: &[f64], out: &mut [f64]) -> bool {
+    affine(pass, weights, offsets, out)
+}
+
+/// Returns whether every result is finite, which it is not if any input is not.
+fn affine<F: Float>(pass: &Pass, weights: &[F], offsets: &[F], out: &mut [F]) -> bool {
+    let visit = |finite: &mut bool, block: &Block<F>, out: &mut [F]| {
+        block.affine(weights, offsets, out);
+        *finite &= kernel::all_finite(out);
+    };
+    pass.fold_into(out, || true, visit, |finite, other| *finite &= other)
+}
+
+impl<F: Float> Block<'_, F> {
+    /// `out = block·weights + offsets`.
+    pub(crate) fn affine(&self, weights: &[F], offsets: &[F], out: &mut [F]) {
+        match offsets {
+            &[offset] => out.fill(offset),
+            _ => (out.chunks_mut(offsets.len())).for_each(|row| row.copy_from_slice(offsets)),
+        }
+        self.add_product(weights, out);
+    }
+}

@@ -1,0 +1,63 @@
+//! What a model must offer to be trained by gradients.
+
+use std::borrow::Cow;
+
+use super::Model;
+use crate::error::Result;
+use crate::matrix::{Block, Data, Matrix, Origin};
+use crate::optimizer::Preconditioner;
+
+/// A model of a matrix whose scores are a differentiable function of a flat list of parameters.
+///
+/// [`forward`](Self::forward) and [`backward`](Self::backward) are all that it needs. They see one
+/// block of rows at a time, so layouts, precisions, sparsity, weights and threads are not their
+/// concern.
+#[diagnostic::on_unimplemented(
+    message = "the model `{Self}` has no gradient for this optimizer to follow",
+    note = "implement `Differentiable` for it, or keep the optimizer that it came with"
+)]
+pub trait Differentiable:
+    for<'a> Model<Input<'a> = Matrix<'a>, Params: AsRef<[f64]> + AsMut<[f64]> + Clone + Sync>
+{
+    /// Writes the scores of each row, row after row, to `scores`, which start at zero.
+    fn forward(&self, params: &Self::Params, block: &Block, scores: &mut [f64]);
+
+    /// Adds Σ slope·∂score/∂parameter to `gradient`, given a slope for each score.
+    fn backward(&self, params: &Self::Params, block: &Block, slopes: &[f64], gradient: &mut [f64]);
+
+    /// How many scores each row has.
+    fn scores_per_row(&self, _params: &Self::Params) -> usize {
+        1
+    }
+
+    /// How many of the parameters, from the first, are under the prior. Intercepts go last.
+    fn penalized(&self, params: &Self::Params) -> usize {
+        params.as_ref().len()
+    }
+
+    /// The block's targets, out of `all`. A model that reconstructs its input returns the block.
+    fn targets<'a>(&self, block: &'a Block, all: &'a [Self::Target]) -> Cow<'a, [Self::Target]> {
+        Cow::Borrowed(&all[block.range()])
+    }
+
+    /// The point to subtract from each row before the model sees it.
+    fn origin<'a>(&self, _params: &'a Self::Params) -> Option<&'a Origin> {
+        None
+    }
+
+    /// Restates the same hypothesis around an origin near the data, if that saves digits.
+    fn recenter(&self, _params: &mut Self::Params, _data: &Data<Self::Target>) {}
+
+    /// The units in which to measure a step, given each row's share of the loss's curvature and
+    /// the strength of the L2 penalty. It changes the speed of a search and not its answer.
+    fn preconditioner(
+        &self,
+        params: &Self::Params,
+        x: &Matrix,
+        curvatures: &[f64],
+        l2: f64,
+    ) -> Result<Preconditioner> {
+        let _ = (x, curvatures, l2);
+        Ok(Preconditioner::diagonal(vec![1.0; params.as_ref().len()]))
+    }
+}

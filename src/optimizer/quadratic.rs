@@ -1,0 +1,172 @@
+//! Minimises a convex quadratic plus a penalty, by coordinate descent.
+//!
+//! Sweeps find which coefficients are zero, but crawl when columns are correlated. So each round
+//! ends with conjugate gradients on the non-zero ones and a search along the result that stops
+//! coefficients at zero (after Moré and Toraldo's GPCG, 1991).
+
+use ndarray::Array2;
+
+use crate::kernel::{add_scaled, dot};
+use crate::linalg::{ConjugateGradient, row};
+use crate::prior::Penalty;
+
+/// A symmetric matrix H, applied a coordinate at a time: entries of v are pushed into an image,
+/// from which entries of H·v are pulled.
+pub(super) trait Hessian {
+    fn diagonal(&self, j: usize) -> f64;
+    fn empty_image(&self) -> Vec<f64>;
+    fn push(&self, j: usize, amount: f64, image: &mut [f64]);
+    fn pull(&self, j: usize, image: &[f64]) -> f64;
+}
+
+/// H itself, whose image of v is H·v.
+impl Hessian for Array2<f64> {
+    fn diagonal(&self, j: usize) -> f64 {
+        self[[j, j]]
+    }
+
+    fn empty_image(&self) -> Vec<f64> {
+        vec![0.0; self.nrows()]
+    }
+
+    fn push(&self, j: usize, amount: f64, image: &mut [f64]) {
+        add_scaled(amount, row(self, j), image);
+    }
+
+    fn pull(&self, j: usize, image: &[f64]) -> f64 {
+        image[j]
+    }
+}
+
+/// gᵀd + dᵀHd/2 + penalty(w), where d = w − start.
+pub(super) struct Quadratic<'a, H> {
+    pub w: Vec<f64>,
+    hessian: &'a H,
+    penalty: Penalty,
+    start_gradient: Vec<f64>,
+    /// The image of d.
+    image: Vec<f64>,
+    rounds: usize,
+}
+
+/// The minimiser along one coordinate, at whose value `w` the quadratic has this slope and curvature.
+#[inline]
+pub(super) fn coordinate_minimum(penalty: Penalty, w: f64, slope: f64, curvature: f64) -> f64 {
+    if curvature > 0.0 {
+        penalty.proximal(w - slope / curvature, curvature.recip())
+    } else {
+        0.0
+    }
+}
+
+impl<'a, H: Hessian> Quadratic<'a, H> {
+    pub fn new(hessian: &'a H, penalty: Penalty, start: Vec<f64>, gradient: Vec<f64>) -> Self {
+        Self {
+            w: start,
+            hessian,
+            penalty,
+            start_gradient: gradient,
+            image: hessian.empty_image(),
+            rounds: 0,
+        }
+    }
+
+    /// The quadratic's slope along coordinate j.
+    pub fn slope(&self, j: usize) -> f64 {
+        self.start_gradient[j] + self.hessian.pull(j, &self.image)
+    }
+
+    /// Improves w unless a sweep moves no coordinate by over `tolerance`, and returns the last
+    /// sweep's largest move. Moves are in units of 1/√curvature, less their rounding error.
+    pub fn round(&mut self, tolerance: f64) -> f64 {
+        const MOST_SWEEPS: usize = 6;
+        self.rounds += 1;
+        let mut largest = 0.0;
+        for _ in 0..MOST_SWEEPS {
+            let settled;
+            (largest, settled) = self.sweep();
+            if largest <= tolerance {
+                return largest;
+            }
+            if settled {
+                break;
+            }
+        }
+        self.descend_on_support();
+        largest
+    }
+
+    /// Returns the largest move, and whether every coefficient kept its sign.
+    fn sweep(&mut self) -> (f64, bool) {
+        let (mut largest, mut size, mut settled) = (0.0f64, 0.0, true);
+        for j in 0..self.w.len() {
+            let (old, curvature) = (self.w[j], self.hessian.diagonal(j));
+            let new = coordinate_minimum(self.penalty, old, self.slope(j), curvature);
+            if new != old {
+                self.hessian.push(j, new - old, &mut self.image);
+                self.w[j] = new;
+                largest = largest.max((new - old).powi(2) * (curvature + self.penalty.l2));
+                settled &= new * old > 0.0;
+            }
+            size += new * new * curvature;
+        }
+        (beyond_rounding(largest.sqrt(), size.sqrt()), settled)
+    }
+
+    /// While signs stay as they are, the L1 penalty is linear and the problem a linear system.
+    fn descend_on_support(&mut self) {
+        let Penalty { l1, l2 } = self.penalty;
+        let support: Vec<usize> = (0..self.w.len()).filter(|&j| self.w[j] != 0.0).collect();
+        let each = |f: &dyn Fn(usize) -> f64| support.iter().map(|&j| f(j)).collect::<Vec<_>>();
+        let start = each(&|j| self.w[j]);
+        let downhill = each(&|j| -(self.slope(j) + l2 * self.w[j] + l1 * self.w[j].signum()));
+        let times_hessian = |v: &[f64]| {
+            let mut image = self.hessian.empty_image();
+            (support.iter().zip(v)).for_each(|(&j, &v)| self.hessian.push(j, v, &mut image));
+            let mut product = each(&|j| self.hessian.pull(j, &image));
+            add_scaled(l2, v, &mut product);
+            (product, image)
+        };
+
+        let scales = each(&|j| (self.hessian.diagonal(j) + l2).recip());
+        let mut solver = ConjugateGradient::new(downhill.clone(), scales);
+        let target = 1e-6 * solver.energy;
+        // Early supports are wrong, so they get less effort.
+        for _ in 0..(8 * self.rounds).min(2 * support.len() + 2) {
+            if solver.step(|v| times_hessian(v).0).is_none() || solver.energy < target {
+                break;
+            }
+        }
+
+        let direction = solver.solution;
+        let crossing = |i: usize| match -start[i] / direction[i] {
+            length if l1 > 0.0 && length > 0.0 => length,
+            _ => f64::INFINITY,
+        };
+        let first = (0..support.len()).map(crossing).fold(1.0, f64::min);
+        let bolder = [1.0, 0.5, 0.2, 0.05]
+            .into_iter()
+            .filter(|&length| length > first);
+        for length in bolder.chain([first]) {
+            let stopped = |i| {
+                if crossing(i) <= length {
+                    -start[i]
+                } else {
+                    length * direction[i]
+                }
+            };
+            let step: Vec<f64> = (0..support.len()).map(stopped).collect();
+            let (product, image) = times_hessian(&step);
+            if dot(&step, &downhill) > 0.5 * dot(&step, &product) {
+                (support.iter().zip(step)).for_each(|(&j, step)| self.w[j] += step);
+                add_scaled(1.0, &image, &mut self.image);
+                return;
+            }
+        }
+    }
+}
+
+/// What is left of a move after the rounding error of coefficients of this total `size`.
+pub(super) fn beyond_rounding(distance: f64, size: f64) -> f64 {
+    (distance - 16.0 * f64::EPSILON * size).max(0.0)
+}
