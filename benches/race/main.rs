@@ -1,0 +1,18 @@
+//! tercet's side of the race. `benches/race/run` starts it once for each job.
+
+mod matrices;
+mod measure;
+
+type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
+
+fn main() -> Outcome {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let arguments: Vec<&str> = arguments.iter().map(String::as_str).collect();
+    match arguments[..] {
+        ["matrix", ref job @ ..] => matrices::run(job),
+        _ => {
+            eprintln!("The race is run by benches/race/run.");
+            Ok(())
+        }
+    }
+}

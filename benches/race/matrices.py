@@ -1,0 +1,81 @@
+"""The race's jobs on matrices."""
+
+import json
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+import judge
+import workloads
+from harness import Entry, run_peer, run_tercet
+from judge import Job
+
+SKLEARN, ONEDAL = "scikit-learn", "oneDAL"
+LBFGS, CG, CHOLESKY = (
+    f"{SKLEARN} {solver}" for solver in ("lbfgs", "newton-cg", "newton-cholesky")
+)
+COVARIANCE, ARPACK = f"{SKLEARN} covariance", f"{SKLEARN} ARPACK"
+
+# Each job with the peers that can win it.
+FIELD: dict[Job, list[str]] = {
+    Job("least-squares", "tall"): [SKLEARN, ONEDAL],
+    Job("least-squares", "tall", "f32"): [ONEDAL],
+    Job("least-squares", "tall", "column-major"): [ONEDAL],
+    Job("least-squares", "tall", call="predict"): [SKLEARN, ONEDAL],
+    Job("least-squares", "fashion"): [SKLEARN, ONEDAL],
+    Job("least-squares", "small"): [SKLEARN, ONEDAL],
+    Job("ridge", "wide"): [SKLEARN],
+    Job("ridge", "glosses"): [SKLEARN],
+    Job("lasso", "tall"): [f"{SKLEARN} Gram"],
+    Job("lasso", "wide"): ["skglm", "celer"],
+    Job("lasso", "glosses"): ["skglm"],
+    Job("logistic", "tall", target="binary"): [LBFGS, CHOLESKY, ONEDAL, "glum"],
+    Job("logistic", "tall", "f32", target="binary"): [LBFGS, ONEDAL],
+    Job("logistic", "tall", "column-major", target="binary"): [LBFGS, ONEDAL],
+    Job("logistic", "tall", call="predict_proba", target="binary"): [LBFGS, ONEDAL],
+    Job("logistic", "fashion", target="binary"): [CHOLESKY],
+    Job("logistic", "glosses", target="binary"): [CG],
+    Job("logistic", "small", target="binary"): [LBFGS, CHOLESKY],
+    Job("pca", "tall"): [SKLEARN, ONEDAL],
+    Job("pca", "tall", "f32"): [SKLEARN, ONEDAL],
+    Job("pca", "tall", call="transform"): [SKLEARN, ONEDAL],
+    Job("pca", "fashion"): [COVARIANCE, ONEDAL],
+    Job("pca", "fashion", "f32", call="transform"): [COVARIANCE, ONEDAL],
+    Job("pca", "wide"): [ARPACK],
+    Job("svd", "glosses"): [ARPACK],
+}
+
+
+def name(job: Job) -> str:
+    task = "softmax" if job.target == "class" else job.task
+    words = [task, job.workload, job.form, job.call]
+    return " ".join(word for word in words if word not in ("f64", "fit"))
+
+
+def race(job: Job, folder: Path) -> list[Entry]:
+    y = workloads.part(folder, job.workload, job.target)
+    x = workloads.matrix(folder, job.workload, job.form)
+    setting = judge.setting(job, x, y)
+    ours = run_tercet("matrix", folder, *asdict(job).values(), setting)
+    ours["objective"] = judge.objective(job, x, y, setting, np.load(folder / "solution.npy"))
+    results = {"tercet": ours}
+    for peer in FIELD[job]:
+        arguments = (folder, json.dumps(asdict(job)), peer, setting, ours["objective"])
+        results[peer] = run_peer("matrix_peers", *arguments)
+
+    best = min(result["objective"] for result in results.values())
+    return [
+        Entry(
+            name(job),
+            who,
+            r["seconds"],
+            r["peak_bytes"],
+            f"{r['objective'] / best - 1:.0e}".replace("0e+00", "best"),
+        )
+        for who, r in results.items()
+    ]
+
+
+JOBS = {name(job): partial(race, job) for job in FIELD}

@@ -1,0 +1,122 @@
+//! The jobs on matrices, each through the public interface with default settings.
+
+use std::path::Path;
+
+use ndarray::{Array1, Array2, Axis, ShapeBuilder, concatenate};
+use ndarray_npy::{read_npy, write_npy};
+use tercet::prelude::*;
+use tercet::sprs::CsMat;
+
+use crate::Outcome;
+use crate::measure::measure;
+
+struct Job<'a> {
+    folder: &'a Path,
+    task: &'a str,
+    workload: &'a str,
+    call: &'a str,
+    target: &'a str,
+    /// The prior's strength, or the number of components.
+    setting: f64,
+}
+
+pub fn run(arguments: &[&str]) -> Outcome {
+    let &[folder, task, workload, form, call, target, setting] = arguments else {
+        return Err("expected: folder task workload form call target setting".into());
+    };
+    let job = Job {
+        folder: Path::new(folder),
+        task,
+        workload,
+        call,
+        target,
+        setting: setting.parse()?,
+    };
+    if workload == "glosses" {
+        let indices = |name| -> Outcome<Vec<usize>> {
+            let values: Array1<i64> = job.read(name)?;
+            Ok(values.iter().map(|&value| value as usize).collect())
+        };
+        let (shape, values): (_, Array1<f64>) = (indices("shape")?, job.read("data")?);
+        let (starts, columns) = (indices("indptr")?, indices("indices")?);
+        return job.run(&CsMat::new(
+            (shape[0], shape[1]),
+            starts,
+            columns,
+            values.to_vec(),
+        ));
+    }
+    let x: Array2<f64> = job.read("x")?;
+    match form {
+        "f32" => job.run(&x.mapv(|value| value as f32)),
+        "column-major" => job.run(&Array2::from_shape_fn(x.dim().f(), |at| x[at])),
+        _ => job.run(&x),
+    }
+}
+
+impl Job<'_> {
+    fn read<T: ndarray_npy::ReadNpyExt>(&self, part: &str) -> Outcome<T> {
+        Ok(read_npy(
+            self.folder.join(format!("{}.{part}.npy", self.workload)),
+        )?)
+    }
+
+    /// Times the job, and saves its solution for the judge.
+    fn run<F: Float>(&self, x: &impl AsMatrix<Elem = F>) -> Outcome {
+        let (alpha, k) = (self.setting, self.setting as usize);
+        let solution = match self.task {
+            "pca" => {
+                let fit = self.time(|| Pca::new(k).fit(x), |fit| fit.transform(x))?;
+                fit.components().to_owned()
+            }
+            "svd" => {
+                let fit = self.time(|| TruncatedSvd::new(k).fit(x), |fit| fit.transform(x))?;
+                fit.components().to_owned()
+            }
+            "logistic" => {
+                let labels: Array1<i64> = self.read(self.target)?;
+                let estimator = LogisticRegression::new().prior(L2(alpha));
+                let fit = self.time(|| estimator.fit(x, &labels), |fit| fit.predict_proba(x))?;
+                eprintln!("{} iterations", fit.report().iterations);
+                concatenate![
+                    Axis(1),
+                    fit.coefficients(),
+                    fit.intercepts().insert_axis(Axis(1))
+                ]
+            }
+            task => {
+                let y = self.read::<Array1<f64>>(self.target)?.mapv(F::from_f64);
+                let fit = || match task {
+                    "ridge" => Ridge::new(alpha).fit(x, &y),
+                    "lasso" => Lasso::new(alpha).fit(x, &y),
+                    _ => LinearRegression::new().fit(x, &y),
+                };
+                let fit = self.time(fit, |fit| fit.predict(x))?;
+                eprintln!(
+                    "{} iterations {:?}",
+                    fit.report().iterations,
+                    fit.report().stop
+                );
+                concatenate![Axis(0), fit.coefficients(), [fit.intercept()]].insert_axis(Axis(0))
+            }
+        };
+        Ok(write_npy(
+            self.folder.join("solution.npy"),
+            &solution.mapv(F::as_f64),
+        )?)
+    }
+
+    /// Times `fit`, or else `apply` on its result.
+    fn time<T, U>(
+        &self,
+        fit: impl Fn() -> tercet::Result<T>,
+        apply: impl Fn(&T) -> tercet::Result<U>,
+    ) -> Outcome<T> {
+        if self.call == "fit" {
+            return measure(fit);
+        }
+        let fitted = fit()?;
+        measure(|| apply(&fitted))?;
+        Ok(fitted)
+    }
+}

@@ -1,0 +1,108 @@
+"""The race's inputs, made on first use from a fixed seed and from Debian's data packages."""
+
+import gzip
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import signal, sparse
+from sklearn.feature_extraction.text import TfidfVectorizer
+
+Parts = dict[str, NDArray[Any]]
+
+
+def packaged(path: str, package: str) -> Path:
+    if not Path(path).exists():
+        raise SystemExit(f"{path} is missing: install Debian's package {package}")
+    return Path(path)
+
+
+def synthetic(rows: int, columns: int, active: int) -> Parts:
+    """Unit Gaussian columns with correlation 0.6 between neighbours; `active` of them matter."""
+    rng = np.random.default_rng([rows, columns])
+    shocks = rng.standard_normal((rows, columns))
+    shocks[:, 0] /= 0.8
+    x = signal.lfilter([0.8], [1, -0.6], shocks, axis=1)
+    truth = rng.standard_normal(active)
+    score = x[:, rng.permutation(columns)[:active]] @ (truth / np.linalg.norm(truth))
+    positive = rng.random(rows) < 1 / (1 + np.exp(-2 * score))
+    return {"x": x, "y": rng.normal(3 + score, 1 / 3), "binary": positive.astype(np.int64)}
+
+
+def fashion() -> Parts:
+    """Fashion-MNIST's training images (Xiao, Rasul and Vollgraf, 2017). Class 6 is shirts."""
+
+    def read(name: str, header: int) -> NDArray[np.uint8]:
+        path = packaged(f"/usr/share/datasets/fashion-mnist/{name}.gz", "dataset-fashion-mnist")
+        return np.frombuffer(gzip.decompress(path.read_bytes())[header:], np.uint8)
+
+    kinds = read("train-labels-idx1-ubyte", 8).astype(np.int64)
+    pixels = read("train-images-idx3-ubyte", 16).reshape(len(kinds), -1)
+    return {"x": pixels / 255, "y": 1.0 * kinds, "binary": 1 * (kinds == 6), "class": kinds}
+
+
+def glosses() -> Parts:
+    """TF-IDF of the words and word pairs in WordNet's definitions; is the defined word a noun?"""
+    synsets = [
+        (part == "noun", line.partition("|")[2])
+        for part in ("noun", "verb", "adj", "adv")
+        for line in packaged(f"/usr/share/wordnet/data.{part}", "wordnet-base").open()
+        if line[0].isdigit()
+    ]
+    x = TfidfVectorizer(min_df=2, ngram_range=(1, 2)).fit_transform(text for _, text in synsets)
+    x = x.sorted_indices()
+    noun = np.array([is_noun for is_noun, _ in synsets], np.int64)
+    layout = {"indptr": x.indptr, "indices": x.indices, "shape": x.shape}
+    whole = {name: np.array(values, np.int64) for name, values in layout.items()}
+    return {**whole, "data": x.data, "y": 2.0 * noun - 1, "binary": noun}
+
+
+MAKERS: dict[str, Callable[[], Parts]] = {
+    "tall": lambda: synthetic(1_000_000, 50, 25),
+    "wide": lambda: synthetic(1_000, 20_000, 100),
+    "small": lambda: synthetic(500, 10, 5),
+    "fashion": fashion,
+    "glosses": glosses,
+}
+
+
+def part(folder: Path, workload: str, name: str) -> NDArray[Any]:
+    if not (folder / f"{workload}.binary.npy").exists():
+        # The file that marks a finished workload goes last.
+        for key, values in sorted(MAKERS[workload]().items(), key=lambda kv: kv[0] == "binary"):
+            np.save(folder / f"{workload}.{key}.npy", np.ascontiguousarray(values))
+    return np.asarray(np.load(folder / f"{workload}.{name}.npy"))
+
+
+def matrix(folder: Path, workload: str, form: str = "f64") -> Any:
+    """Load x as `f64`, `f32` or `column-major`."""
+    if workload == "glosses":
+        data, indices, indptr, shape = (
+            part(folder, workload, name) for name in ("data", "indices", "indptr", "shape")
+        )
+        return sparse.csr_matrix((data, indices, indptr), shape=tuple(shape))
+    x = part(folder, workload, "x")
+    return (
+        np.asfortranarray(x)
+        if form == "column-major"
+        else x.astype(f"f{4 if form == 'f32' else 8}", copy=False)
+    )
+
+
+def corpus(folder: Path) -> Path:
+    """Two English dictionaries, GCIDE and WordNet: an entry's lower-case words to a line, shuffled."""
+    path = folder / "corpus.txt"
+    if not path.exists():
+        markup = re.compile(r"\\[^\\\n]*\\|\[(?:1913 Webster|PJC|WordNet 1.5)\]")
+        lines = []
+        for name, gap in {"gcide": r"\n\s*\n", "wn": r"\n(?=\S)"}.items():
+            packed = packaged(f"/usr/share/dictd/{name}.dict.dz", f"dict-{name}").read_bytes()
+            text = markup.sub(" ", gzip.decompress(packed).decode("latin-1")).lower()
+            entries = (re.findall("[a-z]+", entry) for entry in re.split(gap, text))
+            lines += [" ".join(words) + "\n" for words in entries if len(words) > 1]
+        np.random.default_rng(0).shuffle(lines)
+        path.write_text("".join(lines))
+    return path
