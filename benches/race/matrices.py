@@ -66,16 +66,14 @@ def race(job: Job, folder: Path) -> list[Entry]:
         results[peer] = run_peer("matrix_peers", *arguments)
 
     best = min(result["objective"] for result in results.values())
-    return [
-        Entry(
-            name(job),
-            who,
-            r["seconds"],
-            r["peak_bytes"],
-            f"{r['objective'] / best - 1:.0e}".replace("0e+00", "best"),
+    entries = []
+    for contender, result in results.items():
+        excess = result["objective"] / best - 1
+        quality = f"+{excess:.0e}" if excess > 1e-12 else "best"
+        entries.append(
+            Entry(name(job), contender, result["seconds"], result["peak_bytes"], quality)
         )
-        for who, r in results.items()
-    ]
+    return entries
 
 
 JOBS = {name(job): partial(race, job) for job in FIELD}

@@ -93,7 +93,7 @@ def matrix(folder: Path, workload: str, form: str = "f64") -> Any:
 
 
 def corpus(folder: Path) -> Path:
-    """Two English dictionaries, GCIDE and WordNet: an entry's lower-case words to a line, shuffled."""
+    """The dictionaries GCIDE and WordNet: an entry's lower-case words to a line, shuffled."""
     path = folder / "corpus.txt"
     if not path.exists():
         markup = re.compile(r"\\[^\\\n]*\\|\[(?:1913 Webster|PJC|WordNet 1.5)\]")

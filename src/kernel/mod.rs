@@ -19,7 +19,6 @@ pub use float::Float;
 pub(crate) use float::TypedView;
 pub(crate) use gram::{Gram, GramRows};
 pub(crate) use log_loss::{binary_log_loss, softmax, softmax_log_loss};
-pub(crate) use log_loss::{binary_log_loss, softmax_log_loss};
 pub(crate) use prefetch::Upcoming;
 pub(crate) use product::{SparseRows, add_product, add_transposed_product};
 pub(crate) use shared::{Row, Rows, SharedRows};
