@@ -1,5 +1,6 @@
 //! Products of a block of rows, dense or sparse, with a matrix. All matrices are row-major.
 
+use bytemuck::{cast_slice, cast_slice_mut};
 use pulp::Simd;
 
 use super::slices::add_scaled_with;
@@ -8,6 +9,22 @@ use super::{Float, dispatch::dispatch, vector::Vector};
 
 /// out += x·w, where x has `width` columns.
 pub(crate) fn add_product<F: Float>(x: &[F], width: usize, w: &[F], out: &mut [F]) {
+    // Generic code is compiled at its caller's optimisation level, and these at this crate's.
+    #[inline(never)]
+    fn single(x: &[f32], width: usize, w: &[f32], out: &mut [f32]) {
+        add_any_product(x, width, w, out);
+    }
+    #[inline(never)]
+    fn double(x: &[f64], width: usize, w: &[f64], out: &mut [f64]) {
+        add_any_product(x, width, w, out);
+    }
+    match F::IS_SINGLE {
+        true => single(cast_slice(x), width, cast_slice(w), cast_slice_mut(out)),
+        false => double(cast_slice(x), width, cast_slice(w), cast_slice_mut(out)),
+    }
+}
+
+fn add_any_product<F: Float>(x: &[F], width: usize, w: &[F], out: &mut [F]) {
     let (rows, outputs) = (x.len() / width, w.len() / width);
     if outputs == 1 && width >= 8 {
         return dispatch!(|simd| add_row_dots(simd, x, w, out));

@@ -15,6 +15,23 @@ impl Matrix<'_> {
         }
     }
 
+    /// `width` numbers for each row, which `map` writes block by block over zeros.
+    pub(crate) fn map_blocks<F: Float>(
+        &self,
+        origin: Option<&Origin>,
+        width: usize,
+        map: impl Fn(&Block<F>, &mut [F]) + Sync,
+    ) -> Result<Array2<F>> {
+        let mut out = vec![F::zero(); self.rows() * width];
+        let visit = |finite: &mut bool, block: &Block<F>, out: &mut [F]| {
+            map(block, out);
+            *finite &= kernel::all_finite(out);
+        };
+        let pass = Pass::new(self, width).from(origin);
+        self.explain_unless(pass.fold_into(&mut out, || true, visit, |all, other| *all &= other))?;
+        Ok(Array2::from_shape_vec((self.rows(), width), out).expect("sized above"))
+    }
+
     /// `(self − origin)·weights + offsets`, for `weights` with a column per offset, row-major.
     pub(crate) fn affine<F: Float>(
         &self,
@@ -22,17 +39,10 @@ impl Matrix<'_> {
         weights: &[F],
         offsets: &[F],
     ) -> Result<Array2<F>> {
-        use bytemuck::{cast_slice as cast, cast_slice_mut as cast_mut};
-
         self.check_width(weights.len() / offsets.len())?;
-        let mut out = vec![F::zero(); self.rows() * offsets.len()];
-        let pass = Pass::new(self, offsets.len()).from(origin);
-        let finite = match F::IS_SINGLE {
-            true => affine_f32(&pass, cast(weights), cast(offsets), cast_mut(&mut out)),
-            false => affine_f64(&pass, cast(weights), cast(offsets), cast_mut(&mut out)),
-        };
-        self.explain_unless(finite)?;
-        Ok(Array2::from_shape_vec((self.rows(), offsets.len()), out).expect("sized above"))
+        self.map_blocks(origin, offsets.len(), |block, out| {
+            block.affine(weights, offsets, out)
+        })
     }
 
     /// The same in f64, with `finish` turning each block's scores into its share of `out`.
@@ -93,26 +103,6 @@ impl Pass<'_> {
             |sums, other| kernel::add_scaled(1.0, &other, sums),
         )
     }
-}
-
-// Generic code is compiled at its caller's optimisation level, and these at this crate's.
-#[inline(never)]
-fn affine_f32(pass: &Pass, weights: &[f32], offsets: &[f32], out: &mut [f32]) -> bool {
-    affine(pass, weights, offsets, out)
-}
-
-#[inline(never)]
-fn affine_f64(pass: &Pass, weights: &[f64], offsets: &[f64], out: &mut [f64]) -> bool {
-    affine(pass, weights, offsets, out)
-}
-
-/// Returns whether every result is finite, which it is not if any input is not.
-fn affine<F: Float>(pass: &Pass, weights: &[F], offsets: &[F], out: &mut [F]) -> bool {
-    let visit = |finite: &mut bool, block: &Block<F>, out: &mut [F]| {
-        block.affine(weights, offsets, out);
-        *finite &= kernel::all_finite(out);
-    };
-    pass.fold_into(out, || true, visit, |finite, other| *finite &= other)
 }
 
 impl<F: Float> Block<'_, F> {

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use ndarray::Array2;
+
 use super::Model;
 use crate::error::Result;
 use crate::matrix::{Block, Data, Matrix, Origin};
@@ -24,6 +26,12 @@ pub trait Differentiable:
 
     /// Adds Σ slope·∂score/∂parameter to `gradient`, given a slope for each score.
     fn backward(&self, params: &Self::Params, block: &Block, slopes: &[f64], gradient: &mut [f64]);
+
+    /// The scores of every row of `x`, by [`forward`](Self::forward): what `predict` builds on.
+    fn scores(&self, params: &Self::Params, x: &Matrix) -> Result<Array2<f64>> {
+        let forward = |block: &Block, scores: &mut [f64]| self.forward(params, block, scores);
+        x.map_blocks(self.origin(params), self.scores_per_row(params), forward)
+    }
 
     /// How many scores each row has.
     fn scores_per_row(&self, _params: &Self::Params) -> usize {
