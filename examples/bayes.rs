@@ -26,25 +26,13 @@ fn main() -> tercet::Result<()> {
         let title = format!("Alcohol from {} wines", y.len());
         println!("{title:<24}{:>10}{:>10}{:>10}", "MLE", "L2", "L1");
         let print_row = |name: &str, values: [f64; 3]| {
-            let cells = values.map(|v| {
-                if v == 0.0 {
-                    "0".into()
-                } else {
-                    format!("{v:.3}")
-                }
-            });
-            println!(
-                "  {name:<22}{:>10}{:>10}{:>10}",
-                cells[0], cells[1], cells[2]
-            );
+            let cells = values.map(|v| if v == 0.0 { "0".into() } else { format!("{v:.3}") });
+            println!("  {name:<22}{:>10}{:>10}{:>10}", cells[0], cells[1], cells[2]);
         };
         for (j, name) in train.names.iter().enumerate() {
             print_row(name, fits.each_ref().map(|fit| fit.coefficients()[j]));
         }
-        print_row(
-            "TRAINING ERROR",
-            fits.each_ref().map(|fit| fit.noise_variance().sqrt()),
-        );
+        print_row("TRAINING ERROR", fits.each_ref().map(|fit| fit.noise_variance().sqrt()));
         let mut errors = [0.0; 3];
         for (error, fit) in errors.iter_mut().zip(&fits) {
             *error = shared::rmse(&fit.predict(&test.x)?, &test_y);

@@ -24,10 +24,7 @@ fn main() -> tercet::Result<()> {
     let doubled = concatenate![Axis(1), train.x, train.x.slice(s![.., ..1])];
     let fit = LinearRegression::new().fit(&doubled, &train_y)?;
     let (first, copy) = (fit.coefficients()[0], fit.coefficients()[train.x.ncols()]);
-    println!(
-        "\nWith {} given twice: {first:.4} and {copy:.4}",
-        train.names[0]
-    );
+    println!("\nWith {} given twice: {first:.4} and {copy:.4}", train.names[0]);
     println!("Route: {:?}, rank {:?}", fit.report().stop, fit.rank());
     Ok(())
 }

@@ -26,18 +26,12 @@ fn main() -> tercet::Result<()> {
     }
 
     let svd = TruncatedSvd::new(4).fit(&digits)?;
-    println!(
-        "\n\nLargest singular values, uncentred: {:.1}",
-        svd.singular_values()
-    );
+    println!("\n\nLargest singular values, uncentred: {:.1}", svd.singular_values());
     Ok(())
 }
 
 /// Pixels from 0 to 16, each two characters wide.
 fn shade(pixels: ArrayView1<f64>) -> String {
     let level = |pixel: &f64| (pixel / 4.0).round().clamp(0.0, 4.0) as usize;
-    pixels
-        .iter()
-        .map(|pixel| ["  ", "░░", "▒▒", "▓▓", "██"][level(pixel)])
-        .collect()
+    pixels.iter().map(|pixel| ["  ", "░░", "▒▒", "▓▓", "██"][level(pixel)]).collect()
 }

@@ -24,10 +24,7 @@ fn least_squares() -> tercet::Result<()> {
     for (name, coefficient) in train.names.iter().zip(fit.coefficients()) {
         print!(" {coefficient:+.2}·{name}");
     }
-    let (error, spread) = (
-        shared::rmse(&fit.predict(&test.x)?, &test_y),
-        test_y.std(0.0),
-    );
+    let (error, spread) = (shared::rmse(&fit.predict(&test.x)?, &test_y), test_y.std(0.0));
     println!("\n  held-out error {error:.2}, against a standard deviation of {spread:.2}");
     Ok(())
 }
@@ -43,10 +40,8 @@ fn priors() -> tercet::Result<()> {
         ("ridge (L2)", Ridge::new(0.5).fit(&train.x, &y)?),
         ("lasso (L1)", Lasso::new(0.1).fit(&train.x, &y)?),
     ] {
-        let (seen, unseen) = (
-            fit.noise_variance().sqrt(),
-            shared::rmse(&fit.predict(&test.x)?, &test_y),
-        );
+        let (seen, unseen) =
+            (fit.noise_variance().sqrt(), shared::rmse(&fit.predict(&test.x)?, &test_y));
         let used = fit.coefficients().iter().filter(|&&w| w != 0.0).count();
         println!(
             "  {name:<11} training error {seen:.2}, held-out error {unseen:.2}, {used} measurements used"
@@ -57,10 +52,9 @@ fn priors() -> tercet::Result<()> {
 
 fn logistic() -> tercet::Result<()> {
     println!("3. Logistic regression by gradient descent, on raw columns");
-    for (task, table) in [
-        ("wine cultivar", shared::wine()),
-        ("handwritten digit", shared::digits()),
-    ] {
+    for (task, table) in
+        [("wine cultivar", shared::wine()), ("handwritten digit", shared::digits())]
+    {
         let (test, train) = table.split(4);
         let fit = LogisticRegression::new().fit(&train.x, &train.labels)?;
         let accuracy = 100.0 * shared::accuracy(&fit.predict(&test.x)?, &test.labels);
@@ -82,10 +76,7 @@ fn pca() -> tercet::Result<()> {
 
 fn word2vec() -> tercet::Result<()> {
     println!("5. word2vec: the nearest words, learned from WordNet's definitions");
-    let path = concat!(
-        env!("CARGO_MANIFEST_DIR"),
-        "/examples/data/wordnet_definitions.txt.gz"
-    );
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/data/wordnet_definitions.txt.gz");
     let corpus = Corpus::from_file(path)?;
     let fit = Word2Vec::new(100).skip_gram().fit(&corpus)?;
     for word in ["king", "france", "violin", "oak", "red"] {

@@ -15,10 +15,8 @@ use clap::{ArgAction::Set, Parser, builder::BoolishValueParser};
 use indicatif::{ProgressBar, ProgressStyle};
 use tercet::{prelude::*, word2vec::Outputs};
 
-const DEFINITIONS: &str = concat!(
-    env!("CARGO_MANIFEST_DIR"),
-    "/examples/data/wordnet_definitions.txt.gz"
-);
+const DEFINITIONS: &str =
+    concat!(env!("CARGO_MANIFEST_DIR"), "/examples/data/wordnet_definitions.txt.gz");
 
 /// Trains word vectors, saves them and answers queries. The options and their defaults are
 /// word2vec.c's. With no text of your own, it trains on WordNet's definitions.
@@ -86,13 +84,10 @@ fn main() -> ExitCode {
 
 fn run(options: &Options) -> Result<ExitCode, Box<dyn Error>> {
     let threads = options.threads.unwrap_or(0).into();
-    rayon::ThreadPoolBuilder::new()
-        .num_threads(threads)
-        .build_global()?;
+    rayon::ThreadPoolBuilder::new().num_threads(threads).build_global()?;
     if let Some(output) = &options.output
-        && let Some(folder) = std::path::absolute(output)?
-            .parent()
-            .filter(|folder| !folder.is_dir())
+        && let Some(folder) =
+            std::path::absolute(output)?.parent().filter(|folder| !folder.is_dir())
     {
         // Found out now, and not after an hour of training.
         return Err(format!("there is no folder {} to save in", folder.display()).into());
@@ -109,23 +104,12 @@ fn run(options: &Options) -> Result<ExitCode, Box<dyn Error>> {
 
     let mut queries = options.queries.clone();
     if queries.is_empty() && options.train.is_none() && options.load.is_none() {
-        let samples = [
-            "king",
-            "violin",
-            "oak",
-            "france",
-            "man woman king",
-            "red green blue horse",
-        ];
+        let samples = ["king", "violin", "oak", "france", "man woman king", "red green blue horse"];
         queries.extend(samples.map(String::from));
     }
     let typed = options.interactive.then(|| std::io::stdin().lines());
     let mut exit = ExitCode::SUCCESS;
-    for query in queries
-        .into_iter()
-        .map(Ok)
-        .chain(typed.into_iter().flatten())
-    {
+    for query in queries.into_iter().map(Ok).chain(typed.into_iter().flatten()) {
         let query = query?;
         match answer(&vectors, &query) {
             Ok(answer) => println!("{query}: {answer}"),
@@ -149,10 +133,7 @@ fn train(options: &Options) -> Result<WordVectors, Box<dyn Error>> {
     let moving_bar = bar.clone();
     let negatives = Some(options.negative).filter(|&negatives| negatives > 0);
     let mut word2vec = Word2Vec::new(options.size)
-        .loss(Outputs {
-            path: options.hs,
-            negatives,
-        })
+        .loss(Outputs { path: options.hs, negatives })
         .window(options.window)
         .sample(options.sample)
         .min_count(options.min_count)
@@ -189,15 +170,10 @@ fn answer(vectors: &WordVectors, query: &str) -> tercet::Result<String> {
         [a, b] => return Ok(format!("cosine {:.3}", vectors.similarity(a, b)?)),
         [a, b, c] => vectors.analogy(a, b, c, 6)?,
         _ => {
-            return Ok(format!(
-                "{} is the odd one out",
-                vectors.odd_one_out(words)?
-            ));
+            return Ok(format!("{} is the odd one out", vectors.odd_one_out(words)?));
         }
     };
-    let shown: Vec<_> = neighbors
-        .iter()
-        .map(|(word, cosine)| format!("{word} {cosine:.2}"))
-        .collect();
+    let shown: Vec<_> =
+        neighbors.iter().map(|(word, cosine)| format!("{word} {cosine:.2}")).collect();
     Ok(shown.join(", "))
 }

@@ -135,7 +135,5 @@ impl LaplaceMap {
 
 fn by_coordinate_descent<P>(prior: P) -> Estimator<Linear, Squared, CoordinateDescent, P> {
     let least_squares = LinearRegression::new();
-    least_squares
-        .prior(prior)
-        .optimizer(CoordinateDescent::new())
+    least_squares.prior(prior).optimizer(CoordinateDescent::new())
 }

@@ -12,19 +12,11 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Error {
     /// A matrix holds NaN or an infinity.
     #[error("x holds {value} at row {row}, column {column}; every value must be finite")]
-    NonFiniteMatrix {
-        row: usize,
-        column: usize,
-        value: f64,
-    },
+    NonFiniteMatrix { row: usize, column: usize, value: f64 },
 
     /// The targets or the weights hold NaN or an infinity.
     #[error("{input} holds {value} at row {row}; every value must be finite")]
-    NonFiniteVector {
-        input: &'static str,
-        row: usize,
-        value: f64,
-    },
+    NonFiniteVector { input: &'static str, row: usize, value: f64 },
 
     /// A matrix has too few rows, or no columns, to fit.
     #[error("x has {rows} rows and {columns} columns; a fit needs at least one of each")]
@@ -32,11 +24,7 @@ pub enum Error {
 
     /// The targets or the weights are not one per row.
     #[error("x has {rows} rows but {input} has {length} values")]
-    LengthMismatch {
-        input: &'static str,
-        rows: usize,
-        length: usize,
-    },
+    LengthMismatch { input: &'static str, rows: usize, length: usize },
 
     /// A matrix is not as wide as the fitted model.
     #[error("the model takes {expected} columns but the input has {found}")]
@@ -52,11 +40,7 @@ pub enum Error {
 
     /// A setting is out of range.
     #[error("`{name}` is {value}, but must be {expected}")]
-    InvalidParameter {
-        name: &'static str,
-        value: f64,
-        expected: &'static str,
-    },
+    InvalidParameter { name: &'static str, value: f64, expected: &'static str },
 
     /// A column's squares overflow or vanish in f64.
     #[error("column {column} of x varies on a scale outside 1e-140 to 1e140; rescale it")]
@@ -83,11 +67,7 @@ pub enum Error {
 
     /// More components were asked for than the matrix has.
     #[error("{requested} components were asked for, but x has {rows} rows and {columns} columns")]
-    TooManyComponents {
-        requested: usize,
-        rows: usize,
-        columns: usize,
-    },
+    TooManyComponents { requested: usize, rows: usize, columns: usize },
 
     /// A variance needs more than one sample.
     #[error("a variance needs more than one row, but x has a total weight of {total}")]
@@ -119,32 +99,19 @@ pub enum Error {
 
     /// The objective grew instead of falling.
     #[error("training diverged at {unit} {iteration}; lower the learning rate")]
-    Diverged {
-        unit: &'static str,
-        iteration: usize,
-    },
+    Diverged { unit: &'static str, iteration: usize },
 
     /// The linear-algebra back end gave up.
     #[error("the {name} of a {rows} × {columns} matrix did not converge")]
-    Factorization {
-        name: &'static str,
-        rows: usize,
-        columns: usize,
-    },
+    Factorization { name: &'static str, rows: usize, columns: usize },
 
     /// A file could not be read or written.
     #[error("{}: {cause}", path.display())]
-    Io {
-        path: PathBuf,
-        cause: std::io::Error,
-    },
+    Io { path: PathBuf, cause: std::io::Error },
 
     /// Data too large for memory could not go to a temporary file.
     #[error("cannot keep a temporary file in {}: {cause}; point TMPDIR at a disk with room", folder.display())]
-    Spill {
-        folder: PathBuf,
-        cause: std::io::Error,
-    },
+    Spill { folder: PathBuf, cause: std::io::Error },
 
     /// A text file is in another encoding, or is not text.
     #[error("{}, line {line}: not UTF-8 text; save the file as UTF-8", path.display())]
@@ -152,54 +119,27 @@ pub enum Error {
 
     /// A corpus has not been split into words.
     #[error("{}, line {line}: over {limit} bytes without white space; put spaces between words", path.display())]
-    LongWord {
-        path: PathBuf,
-        line: u64,
-        limit: usize,
-    },
+    LongWord { path: PathBuf, line: u64, limit: usize },
 
     /// A line of a file is not what its format has there.
     #[error("{}, line {line}: expected {expected}, but found {found:?}", path.display())]
-    Syntax {
-        path: PathBuf,
-        line: u64,
-        expected: &'static str,
-        found: String,
-    },
+    Syntax { path: PathBuf, line: u64, expected: &'static str, found: String },
 
     /// A line of a file has too few or too many numbers.
     #[error("{}, line {line}: expected {expected} numbers, but found {found}", path.display())]
-    RowWidth {
-        path: PathBuf,
-        line: u64,
-        expected: usize,
-        found: usize,
-    },
+    RowWidth { path: PathBuf, line: u64, expected: usize, found: usize },
 
     /// A binary file is damaged.
     #[error("{}, from byte {offset}: expected {expected}", path.display())]
-    Binary {
-        path: PathBuf,
-        offset: u64,
-        expected: &'static str,
-    },
+    Binary { path: PathBuf, offset: u64, expected: &'static str },
 
     /// A file is cut short, or its header is wrong.
     #[error("{}: the header promises {promised} rows, but only {found} are whole, up to byte {offset}", path.display())]
-    MissingRows {
-        path: PathBuf,
-        promised: usize,
-        found: usize,
-        offset: u64,
-    },
+    MissingRows { path: PathBuf, promised: usize, found: usize, offset: u64 },
 
     /// A file holds more than its header says.
     #[error("{}: the header promises {promised} rows, but more follows from byte {offset}; correct the header", path.display())]
-    ExtraRows {
-        path: PathBuf,
-        promised: usize,
-        offset: u64,
-    },
+    ExtraRows { path: PathBuf, promised: usize, offset: u64 },
 
     /// A word has no vector.
     #[error("the word {word:?} is not in the vocabulary")]
@@ -224,11 +164,7 @@ pub enum Error {
         "{words} distinct words reach `min_count` = {min_count} in this text of {tokens} words, \
          and two are needed; lower `min_count` or bring more text"
     )]
-    SmallVocabulary {
-        words: usize,
-        min_count: usize,
-        tokens: u64,
-    },
+    SmallVocabulary { words: usize, min_count: usize, tokens: u64 },
 
     /// No word has a neighbour to learn from.
     #[error(
@@ -239,11 +175,7 @@ pub enum Error {
 
     /// A test set has too little in common with the vectors.
     #[error("{}: {usable} usable items ({skipped} more have unknown words) are too few or too alike to score", path.display())]
-    NothingToScore {
-        path: PathBuf,
-        usable: usize,
-        skipped: usize,
-    },
+    NothingToScore { path: PathBuf, usable: usize, skipped: usize },
 }
 
 /// Checks the setting `name`, which is in range if `valid`.
@@ -256,11 +188,7 @@ pub(crate) fn require(
     if valid {
         return Ok(());
     }
-    Err(Error::InvalidParameter {
-        name,
-        value,
-        expected,
-    })
+    Err(Error::InvalidParameter { name, value, expected })
 }
 
 pub(crate) fn require_positive(name: &'static str, value: f64) -> Result<()> {

@@ -29,13 +29,7 @@ pub struct Estimator<M, L, O, P = Flat> {
 impl<M, L, O> Estimator<M, L, O> {
     /// Joins any three parts, with no prior.
     pub fn from_parts(model: M, loss: L, optimizer: O) -> Self {
-        Self {
-            model,
-            loss,
-            optimizer,
-            prior: Flat,
-            callback: None,
-        }
+        Self { model, loss, optimizer, prior: Flat, callback: None }
     }
 }
 
@@ -87,11 +81,7 @@ impl<M, L, O, P> Estimator<M, L, O, P> {
         let mut params = self.model.initialize(data)?;
         let report = self.optimizer.minimize(&objective, &mut params)?;
         self.model.finish(data, &mut params)?;
-        Ok(Fitted {
-            model: self.model.clone(),
-            params,
-            report,
-        })
+        Ok(Fitted { model: self.model.clone(), params, report })
     }
 
     fn map_parts<L2, O2, P2>(
@@ -99,13 +89,7 @@ impl<M, L, O, P> Estimator<M, L, O, P> {
         map: impl FnOnce(L, O, P) -> (L2, O2, P2),
     ) -> Estimator<M, L2, O2, P2> {
         let (loss, optimizer, prior) = map(self.loss, self.optimizer, self.prior);
-        Estimator {
-            model: self.model,
-            loss,
-            optimizer,
-            prior,
-            callback: self.callback,
-        }
+        Estimator { model: self.model, loss, optimizer, prior, callback: self.callback }
     }
 }
 

@@ -19,10 +19,7 @@ const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
 /// Names the file in an error of the operating system's.
 pub(crate) fn at(path: &Path) -> impl Fn(io::Error) -> Error {
-    move |cause| Error::Io {
-        path: path.to_owned(),
-        cause,
-    }
+    move |cause| Error::Io { path: path.to_owned(), cause }
 }
 
 /// Opens a file that may be gzipped. Text that starts with a byte-order mark comes out as UTF-8
@@ -34,10 +31,7 @@ pub(crate) fn open(path: &Path) -> Result<impl BufRead + Send + use<>> {
         true => Box::new(MultiGzDecoder::new(file)),
         false => Box::new(file),
     };
-    let text = DecodeReaderBytesBuilder::new()
-        .utf8_passthru(true)
-        .strip_bom(true)
-        .build(bytes);
+    let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
     Ok(BufReader::with_capacity(BUFFER_BYTES, text))
 }
 
@@ -99,10 +93,7 @@ impl<T: Pod> Spool<T> {
 
     pub fn new() -> Self {
         let bytes = Mutex::new(SpooledTempFile::new(Self::MEMORY_BYTES));
-        Self {
-            bytes,
-            records: PhantomData,
-        }
+        Self { bytes, records: PhantomData }
     }
 
     pub fn append(&self, records: &[T]) -> Result<Run> {
@@ -126,9 +117,6 @@ impl<T: Pod> Spool<T> {
     fn with_file<R>(&self, act: impl FnOnce(&mut SpooledTempFile) -> io::Result<R>) -> Result<R> {
         // Every use seeks first, so a panic elsewhere leaves nothing half done.
         let mut file = self.bytes.lock().unwrap_or_else(PoisonError::into_inner);
-        act(&mut file).map_err(|cause| Error::Spill {
-            folder: tempfile::env::temp_dir(),
-            cause,
-        })
+        act(&mut file).map_err(|cause| Error::Spill { folder: tempfile::env::temp_dir(), cause })
     }
 }

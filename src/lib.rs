@@ -16,6 +16,7 @@ pub mod prior;
 
 // Algorithms
 pub mod bayes;
+pub mod glove;
 pub mod least_squares;
 pub mod logistic;
 pub mod pca;
@@ -30,6 +31,7 @@ pub use kernel::Float;
 /// Everything that a program needs: `use tercet::prelude::*`.
 pub mod prelude {
     pub use crate::bayes::{ElasticNet, GaussianMap, LaplaceMap, Lasso, Mle, Ridge};
+    pub use crate::glove::Glove;
     pub use crate::least_squares::{LinearFit, LinearRegression, NormalEquation};
     pub use crate::logistic::{LogisticFit, LogisticRegression};
     pub use crate::loss::{Class, Huber, LogLoss, Loss, Squared};
@@ -41,7 +43,7 @@ pub mod prelude {
     pub use crate::pca::{Pca, PcaFit, Svd, TruncatedSvd, TruncatedSvdFit};
     pub use crate::prior::{Flat, Gaussian, L1, L1L2, L2, Laplace, Prior};
     pub use crate::word2vec::{
-        Corpus, HierarchicalSoftmax, NegativeSampling, SampledLoss, Word2Vec, WordVectors,
+        Corpus, HierarchicalSoftmax, NegativeSampling, Phrases, SampledLoss, Word2Vec, WordVectors,
     };
     pub use crate::{Estimator, Fitted, Float};
 }

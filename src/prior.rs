@@ -55,10 +55,7 @@ impl Penalty {
         require_non_negative("alpha", alpha)?;
         let valid = (0.0..=1.0).contains(&l1_ratio);
         require(valid, "l1_ratio", l1_ratio, "between 0 and 1")?;
-        Ok(Self {
-            l1: alpha * l1_ratio,
-            l2: alpha * (1.0 - l1_ratio),
-        })
+        Ok(Self { l1: alpha * l1_ratio, l2: alpha * (1.0 - l1_ratio) })
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod matrices;
 mod measure;
+mod words;
 
 type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
 
@@ -10,6 +11,7 @@ fn main() -> Outcome {
     let arguments: Vec<&str> = arguments.iter().map(String::as_str).collect();
     match arguments[..] {
         ["matrix", ref job @ ..] => matrices::run(job),
+        ["words", ref job @ ..] => words::run(job),
         _ => {
             eprintln!("The race is run by benches/race/run.");
             Ok(())

@@ -24,14 +24,8 @@ pub fn run(arguments: &[&str]) -> Outcome {
     let &[folder, task, workload, form, call, target, setting] = arguments else {
         return Err("expected: folder task workload form call target setting".into());
     };
-    let job = Job {
-        folder: Path::new(folder),
-        task,
-        workload,
-        call,
-        target,
-        setting: setting.parse()?,
-    };
+    let job =
+        Job { folder: Path::new(folder), task, workload, call, target, setting: setting.parse()? };
     if workload == "glosses" {
         let indices = |name| -> Outcome<Vec<usize>> {
             let values: Array1<i64> = job.read(name)?;
@@ -39,12 +33,7 @@ pub fn run(arguments: &[&str]) -> Outcome {
         };
         let (shape, values): (_, Array1<f64>) = (indices("shape")?, job.read("data")?);
         let (starts, columns) = (indices("indptr")?, indices("indices")?);
-        return job.run(&CsMat::new(
-            (shape[0], shape[1]),
-            starts,
-            columns,
-            values.to_vec(),
-        ));
+        return job.run(&CsMat::new((shape[0], shape[1]), starts, columns, values.to_vec()));
     }
     let x: Array2<f64> = job.read("x")?;
     match form {
@@ -56,9 +45,7 @@ pub fn run(arguments: &[&str]) -> Outcome {
 
 impl Job<'_> {
     fn read<T: ndarray_npy::ReadNpyExt>(&self, part: &str) -> Outcome<T> {
-        Ok(read_npy(
-            self.folder.join(format!("{}.{part}.npy", self.workload)),
-        )?)
+        Ok(read_npy(self.folder.join(format!("{}.{part}.npy", self.workload)))?)
     }
 
     /// Times the job, and saves its solution for the judge.
@@ -78,11 +65,7 @@ impl Job<'_> {
                 let estimator = LogisticRegression::new().prior(L2(alpha));
                 let fit = self.time(|| estimator.fit(x, &labels), |fit| fit.predict_proba(x))?;
                 eprintln!("{} iterations", fit.report().iterations);
-                concatenate![
-                    Axis(1),
-                    fit.coefficients(),
-                    fit.intercepts().insert_axis(Axis(1))
-                ]
+                concatenate![Axis(1), fit.coefficients(), fit.intercepts().insert_axis(Axis(1))]
             }
             task => {
                 let y = self.read::<Array1<f64>>(self.target)?.mapv(F::from_f64);
@@ -92,18 +75,11 @@ impl Job<'_> {
                     _ => LinearRegression::new().fit(x, &y),
                 };
                 let fit = self.time(fit, |fit| fit.predict(x))?;
-                eprintln!(
-                    "{} iterations {:?}",
-                    fit.report().iterations,
-                    fit.report().stop
-                );
+                eprintln!("{} iterations {:?}", fit.report().iterations, fit.report().stop);
                 concatenate![Axis(0), fit.coefficients(), [fit.intercept()]].insert_axis(Axis(0))
             }
         };
-        Ok(write_npy(
-            self.folder.join("solution.npy"),
-            &solution.mapv(F::as_f64),
-        )?)
+        Ok(write_npy(self.folder.join("solution.npy"), &solution.mapv(F::as_f64))?)
     }
 
     /// Times `fit`, or else `apply` on its result.

@@ -5,10 +5,11 @@ from collections.abc import Callable
 from pathlib import Path
 
 import matrices
+import words
 from harness import Entry
 
 # A job's name, and what runs it given the workloads' folder. tercet's entry comes first.
-JOBS: dict[str, Callable[[Path], list[Entry]]] = {**matrices.JOBS}
+JOBS: dict[str, Callable[[Path], list[Entry]]] = {**matrices.JOBS, **words.jobs()}
 
 
 def rows(entries: list[Entry]) -> str:

@@ -55,7 +55,7 @@ def main(folder: Path) -> None:
     linear("spambase mle", logistic(C=np.inf), spam[:, :-1], spam[:, -1])
     linear("a9a", logistic(), *datasets.load_svmlight_file(folder / "libsvm/a9a"))
     houses = np.loadtxt(folder / "tables/california_housing.csv", delimiter=",", skiprows=1)
-    linear("california lasso", linear_model.Lasso(1e4, **exact), houses[:, :-1], houses[:, -1])
+    linear("california lasso", linear_model.Lasso(1e4, precompute=True, **exact), houses[:, :-1], houses[:, -1])
 
 
 if __name__ == "__main__":

@@ -2,11 +2,12 @@
 
 import gzip
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from gensim.models import KeyedVectors
 from numpy.typing import NDArray
 from scipy import signal, sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -92,17 +93,44 @@ def matrix(folder: Path, workload: str, form: str = "f64") -> Any:
     )
 
 
-def corpus(folder: Path) -> Path:
-    """The dictionaries GCIDE and WordNet: an entry's lower-case words to a line, shuffled."""
-    path = folder / "corpus.txt"
+def dictionary() -> Iterator[str]:
+    """The entries of the dictionaries GCIDE and WordNet."""
+    markup = re.compile(r"\\[^\\\n]*\\|\[(?:1913 Webster|PJC|WordNet 1.5)\]")
+    for name, gap in {"gcide": r"\n\s*\n", "wn": r"\n(?=\S)"}.items():
+        packed = packaged(f"/usr/share/dictd/{name}.dict.dz", f"dict-{name}").read_bytes()
+        yield from re.split(gap, markup.sub(" ", gzip.decompress(packed).decode("latin-1")))
+
+
+def manuals() -> Iterator[str]:
+    """The paragraphs of the manuals of Linux, Python and Perl."""
+    sources = {
+        "linux-doc": ("/usr/share/doc", "linux-doc-*/html/_sources/**/*.txt"),
+        "python3-doc": ("/usr/share/doc", "python3.*/html/_sources/**/*.txt"),
+        "perl-doc": ("/usr/share/perl", "*.*.*/pod/*.pod"),
+    }
+    for package, (folder, pattern) in sources.items():
+        for path in sorted(Path(folder).glob(pattern)) or [packaged(pattern, package)]:
+            yield from re.split(r"\n\s*\n", path.read_text(encoding="latin-1"))
+
+
+def corpus(folder: Path, name: str) -> Path:
+    """A paragraph's lower-case words to a line, shuffled."""
+    path = folder / f"{name}.txt"
     if not path.exists():
-        markup = re.compile(r"\\[^\\\n]*\\|\[(?:1913 Webster|PJC|WordNet 1.5)\]")
-        lines = []
-        for name, gap in {"gcide": r"\n\s*\n", "wn": r"\n(?=\S)"}.items():
-            packed = packaged(f"/usr/share/dictd/{name}.dict.dz", f"dict-{name}").read_bytes()
-            text = markup.sub(" ", gzip.decompress(packed).decode("latin-1")).lower()
-            entries = (re.findall("[a-z]+", entry) for entry in re.split(gap, text))
-            lines += [" ".join(words) + "\n" for words in entries if len(words) > 1]
+        paragraphs = {"dictionary": dictionary, "manuals": manuals}[name]()
+        split = (re.findall("[a-z]+", paragraph.lower()) for paragraph in paragraphs)
+        lines = [" ".join(words) + "\n" for words in split if len(words) > 1]
         np.random.default_rng(0).shuffle(lines)
         path.write_text("".join(lines))
+    return path
+
+
+def vectors(folder: Path, ending: str) -> Path:
+    """100,000 random vectors of 100 numbers, as gensim writes them: `bin` or `txt`."""
+    path = folder / f"vectors.{ending}"
+    if not path.exists():
+        matrix = np.random.default_rng(0).standard_normal((100_000, 100), np.float32)
+        made = KeyedVectors(100)
+        made.add_vectors([f"word{row}" for row in range(len(matrix))], matrix)
+        made.save_word2vec_format(path, binary=ending == "bin")
     return path

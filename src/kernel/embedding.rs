@@ -3,10 +3,7 @@
 //! Every function takes the rows' `width` and works on whole registers; the padding is zero and
 //! stays zero.
 
-#![allow(
-    clippy::needless_range_loop,
-    reason = "tiles are indexed alike, by constants"
-)]
+#![allow(clippy::needless_range_loop, reason = "tiles are indexed alike, by constants")]
 
 use pulp::Simd;
 
@@ -39,10 +36,7 @@ fn score<S: Simd, const M: usize, const N: usize>(
     let registers = width.div_ceil(S::F32_LANES);
     let inputs = Row::tile::<S, M>(inputs, registers);
     let zero = Vector::splat(simd, 0.0);
-    for (outputs, scores) in outputs
-        .chunks(N)
-        .zip(scores.as_chunks_mut::<M>().0.chunks_mut(N))
-    {
+    for (outputs, scores) in outputs.chunks(N).zip(scores.as_chunks_mut::<M>().0.chunks_mut(N)) {
         let outputs = Row::tile::<S, N>(outputs, registers);
         let mut sums = [[zero; M]; N];
         for r in 0..registers {
@@ -83,7 +77,7 @@ impl BlockStep<'_> {
     /// Moves the outputs and the learners, each by what the other side was before the step.
     pub fn take(&self, width: usize) {
         dispatch!(|simd| match self.inputs.len() {
-            1 => self.sweep::<_, 1, 4>(simd, width),
+            1 => self.sweep::<_, 1, 6>(simd, width),
             2 => self.sweep::<_, 2, 2>(simd, width),
             3 => self.sweep::<_, 3, 2>(simd, width),
             4 => self.sweep::<_, 4, 1>(simd, width),
@@ -116,23 +110,24 @@ impl BlockStep<'_> {
             }
         }
         for (output, gradients) in self.outputs.iter().zip(self.gradients.as_chunks::<M>().0) {
+            let gradients = *gradients;
             for (c, lanes) in output.span::<S, C>(first).iter().enumerate() {
                 let before = lanes.get(simd);
-                let mut after = before;
+                // Two partial sums halve the chain of latencies.
+                let mut after = [before; 2];
                 for i in 0..M {
                     let gradient = Vector::splat(simd, gradients[i]);
                     errors[i][c] = gradient.mul_add(before, errors[i][c]);
-                    after = gradient.mul_add(moves[i][c], after);
+                    after[i % 2] = match i == 1 {
+                        true => gradient * moves[i][c],
+                        false => gradient.mul_add(moves[i][c], after[i % 2]),
+                    };
                 }
-                lanes.set(after);
+                lanes.set(if M == 1 { after[0] } else { after[0] + after[1] });
             }
         }
         for i in 0..M {
-            let learners = if M == 1 {
-                self.learners
-            } else {
-                &self.learners[i..=i]
-            };
+            let learners = if M == 1 { self.learners } else { &self.learners[i..=i] };
             for learner in learners {
                 for (c, lanes) in learner.span::<S, C>(first).iter().enumerate() {
                     lanes.set(step.mul_add(errors[i][c], lanes.get(simd)));
@@ -159,9 +154,9 @@ pub fn combine_rows(width: usize, rows: &[Row], scale: f32, total: Row) {
     #[inline(always)]
     fn run<S: Simd>(simd: S, width: usize, rows: &[Row], scale: f32, total: Row) {
         let registers = width.div_ceil(S::F32_LANES);
-        let tiled = registers / 4 * 4;
-        for first in (0..tiled).step_by(4) {
-            columns::<S, 4>(simd, first, rows, scale, total);
+        let tiled = registers / 6 * 6;
+        for first in (0..tiled).step_by(6) {
+            columns::<S, 6>(simd, first, rows, scale, total);
         }
         for first in tiled..registers {
             columns::<S, 1>(simd, first, rows, scale, total);
@@ -185,4 +180,38 @@ pub fn merge_row(width: usize, [original, copy, base]: [Row; 3], share: f32) {
         }
     }
     dispatch!(|simd| run(simd, width, [original, copy, base], share))
+}
+
+/// A row of parameters, with the sum of the squares of each one's steps before scaling.
+#[derive(Clone, Copy)]
+pub struct AdaptiveRow<'a> {
+    pub values: Row<'a>,
+    pub squares: Row<'a>,
+}
+
+/// Writes the product of each pair of rows to `scores`.
+pub fn score_pairs(width: usize, pairs: &[[AdaptiveRow; 2]], scores: &mut [f32]) {
+    dispatch!(|simd| for ([a, b], product) in pairs.iter().zip(scores) {
+        score::<_, 1, 1>(simd, width, &[a.values], &[b.values], std::slice::from_mut(product));
+    })
+}
+
+/// One step of AdaGrad on a pair, where `slope` is the rate times the derivative by its product.
+pub fn adapt_pair(width: usize, pair: [AdaptiveRow; 2], slope: f32) {
+    #[inline(always)]
+    fn run<S: Simd>(simd: S, width: usize, [a, b]: [AdaptiveRow; 2], slope: f32) {
+        let registers = width.div_ceil(S::F32_LANES);
+        let values = Row::tile::<S, 2>(&[a.values, b.values], registers);
+        let squares = Row::tile::<S, 2>(&[a.squares, b.squares], registers);
+        let (slope, one) = (Vector::splat(simd, slope), Vector::splat(simd, 1.0));
+        for r in 0..registers {
+            let before = [values[0][r].get(simd), values[1][r].get(simd)];
+            for side in 0..2 {
+                let (step, sum) = (slope * before[1 - side], squares[side][r].get(simd));
+                values[side][r].set(before[side] - step / (one + sum).sqrt());
+                squares[side][r].set(step.mul_add(step, sum));
+            }
+        }
+    }
+    dispatch!(|simd| run(simd, width, pair, slope))
 }

@@ -128,11 +128,7 @@ fn add_triangle<S: Simd>(
                 upcoming.fetch_some();
                 let needed = (i + 4 - j).next_multiple_of(lanes);
                 let tile = Tile {
-                    a: Strided {
-                        values: column(i),
-                        row_step: 1,
-                        column_step: panel,
-                    },
+                    a: Strided { values: column(i), row_step: 1, column_step: panel },
                     b: column(j),
                     b_step: panel,
                     c: &mut sums[first * width + i * panel + j - first..],

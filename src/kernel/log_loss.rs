@@ -47,9 +47,7 @@ pub(crate) fn softmax_log_loss<F: Float>(
 ) {
     let width = scores.len() / classes.len();
     gradients.copy_from_slice(scores);
-    for (row, (&class, value)) in gradients
-        .chunks_mut(width)
-        .zip(classes.iter().zip(&mut *values))
+    for (row, (&class, value)) in gradients.chunks_mut(width).zip(classes.iter().zip(&mut *values))
     {
         subtract_largest(row);
         *value = -row[class as usize];
@@ -101,9 +99,8 @@ mod tests {
     use crate::kernel::dispatch::on_every_path;
 
     fn matches_the_standard_library<F: Float>(reach: f64) {
-        let scores: Vec<F> = (-1000..=1000)
-            .map(|i| F::from_f64(reach * (f64::from(i) / 1000.0).powi(3)))
-            .collect();
+        let scores: Vec<F> =
+            (-1000..=1000).map(|i| F::from_f64(reach * (f64::from(i) / 1000.0).powi(3))).collect();
         let classes: Vec<u32> = (0..scores.len() as u32).map(|i| i % 3 % 2).collect();
         let pairs: Vec<F> = scores.iter().flat_map(|&z| [F::zero(), z]).collect();
         let tolerance = 8.0 * F::epsilon().as_f64();
@@ -141,10 +138,7 @@ mod tests {
             let (mut values, mut slopes) = ([0.0; 3], [0.0; 3]);
             let scores = [1e300, -1e300, f64::NAN];
             binary_log_loss(&scores, &[0, 0, 0], &mut values, &mut slopes);
-            assert_eq!(
-                (&values[..2], &slopes[..2]),
-                (&[1e300, 0.0][..], &[1.0, 0.0][..])
-            );
+            assert_eq!((&values[..2], &slopes[..2]), (&[1e300, 0.0][..], &[1.0, 0.0][..]));
             assert!(values[2].is_nan() && slopes[2].is_nan());
         });
     }

@@ -14,12 +14,15 @@ mod slices;
 mod tile;
 mod vector;
 
-pub(crate) use embedding::{BlockStep, MAX_INPUTS, combine_rows, merge_row, score_block};
+pub(crate) use embedding::{
+    AdaptiveRow, BlockStep, MAX_INPUTS, adapt_pair, combine_rows, merge_row, score_block,
+    score_pairs,
+};
 pub use float::Float;
 pub(crate) use float::TypedView;
 pub(crate) use gram::{Gram, GramRows};
 pub(crate) use log_loss::{binary_log_loss, softmax, softmax_log_loss};
-pub(crate) use prefetch::Upcoming;
+pub(crate) use prefetch::{Upcoming, prefetch};
 pub(crate) use product::{SparseRows, add_product, add_transposed_product};
 pub(crate) use shared::{Row, Rows, SharedRows};
 pub(crate) use slices::{

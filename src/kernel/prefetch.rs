@@ -32,7 +32,7 @@ impl<'a> Upcoming<'a> {
 /// Starts moving the cache line of `value` towards the processor.
 #[inline(always)]
 #[allow(unsafe_code)]
-pub(super) fn prefetch<T>(value: &T) {
+pub(crate) fn prefetch<T>(value: &T) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: every x86-64 processor has SSE, and a prefetch reads and writes nothing.
     unsafe {

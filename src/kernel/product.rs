@@ -29,11 +29,7 @@ fn add_any_product<F: Float>(x: &[F], width: usize, w: &[F], out: &mut [F]) {
     if outputs == 1 && width >= 8 {
         return dispatch!(|simd| add_row_dots(simd, x, w, out));
     }
-    let a = Strided {
-        values: x,
-        row_step: width,
-        column_step: 1,
-    };
+    let a = Strided { values: x, row_step: width, column_step: 1 };
     add_tiled(a, w, out, [rows, width, outputs]);
 }
 
@@ -43,11 +39,7 @@ pub(crate) fn add_transposed_product<F: Float>(x: &[F], width: usize, g: &[F], o
     if outputs == 1 {
         return dispatch!(|simd| add_weighted_rows(simd, x, g, out));
     }
-    let a = Strided {
-        values: x,
-        row_step: 1,
-        column_step: width,
-    };
+    let a = Strided { values: x, row_step: 1, column_step: width };
     add_tiled(a, g, out, [width, rows, outputs]);
 }
 
@@ -121,11 +113,7 @@ fn add_weighted_rows<F: Float, S: Simd>(simd: S, x: &[F], g: &[F], out: &mut [F]
         let wide = width - j > 7 * lanes;
         let columns = (width - j).min(if wide { 8 } else { 3 } * lanes);
         let tile = Tile {
-            a: Strided {
-                values: g,
-                row_step: 0,
-                column_step: 1,
-            },
+            a: Strided { values: g, row_step: 0, column_step: 1 },
             b: &x[j..],
             b_step: width,
             c: &mut out[j..],
@@ -219,11 +207,7 @@ mod tests {
         let (x, w, g) = (flat(&x), flat(&w), flat(&g));
         let starts: Vec<usize> = (0..=rows).map(|i| i * width).collect();
         let columns: Vec<usize> = (0..x.len()).map(|i| i % width).collect();
-        let sparse = SparseRows {
-            starts: &starts,
-            columns: &columns,
-            values: &x,
-        };
+        let sparse = SparseRows { starts: &starts, columns: &columns, values: &x };
         on_every_path(|| {
             let mut found = (g.clone(), w.clone());
             add_product(&x, width, &w, &mut found.0);

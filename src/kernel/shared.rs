@@ -34,12 +34,7 @@ impl Rows {
         let numbers = vec![0.0; rows * width.next_multiple_of(LINE) + LINE];
         prefer_huge_pages(&numbers);
         let start = numbers.as_ptr().addr().wrapping_neg() / size_of::<f32>() % LINE;
-        Self {
-            numbers,
-            start,
-            rows,
-            width,
-        }
+        Self { numbers, start, rows, width }
     }
 
     pub fn from_array(matrix: Array2<f32>) -> Self {
@@ -62,8 +57,7 @@ impl Rows {
     pub fn into_array(mut self) -> Array2<f32> {
         for row in 0..self.rows {
             let from = self.start + row * self.stride();
-            self.numbers
-                .copy_within(from..from + self.width, row * self.width);
+            self.numbers.copy_within(from..from + self.width, row * self.width);
         }
         self.numbers.truncate(self.rows * self.width);
         self.numbers.shrink_to_fit();
@@ -115,15 +109,19 @@ impl<'a> SharedRows<'a> {
 pub struct Row<'a>(&'a [AtomicU32]);
 
 impl<'a> Row<'a> {
-    /// Asks for the row to be brought into cache.
+    /// Asks for the row to be brought into cache, ready to be written. Asking only to read it
+    /// would cost a second exchange with the core that wrote it last.
     #[inline(always)]
-    pub fn prefetch(self) {
+    pub fn prefetch(self) -> Self {
         #[cfg(target_arch = "x86_64")]
         for line in self.0.chunks_exact(LINE) {
-            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-            // SAFETY: a prefetch accesses nothing, and every x86-64 processor has SSE.
-            unsafe { _mm_prefetch::<_MM_HINT_T0>(line.as_ptr().cast()) };
+            // SAFETY: a prefetch accesses nothing; processors without this one pass over it.
+            unsafe {
+                std::arch::asm!("prefetchw [{}]", in(reg) line.as_ptr(),
+                    options(readonly, nostack, preserves_flags));
+            }
         }
+        self
     }
 
     /// The first `registers` registers of the first `N` rows. The last row stands in for any

@@ -17,10 +17,7 @@ pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
                 sums[i] = simd.mul_add_e_f64s(a[i], b[i], sums[i]);
             }
         }
-        let (left, right) = (
-            simd.add_f64s(sums[0], sums[1]),
-            simd.add_f64s(sums[2], sums[3]),
-        );
+        let (left, right) = (simd.add_f64s(sums[0], sums[1]), simd.add_f64s(sums[2], sums[3]));
         let mut sum = simd.add_f64s(left, right);
         for (&a, &b) in a.iter().zip(b) {
             sum = simd.mul_add_e_f64s(a, b, sum);

@@ -155,10 +155,7 @@ impl<F: Float, S: Simd> Vector<F, S> {
     /// `self · factor + addend`, fused where the processor can.
     #[inline(always)]
     pub fn mul_add(self, factor: Self, addend: Self) -> Self {
-        self.with(F::simd_mul_add(
-            self.simd,
-            [self.raw, factor.raw, addend.raw],
-        ))
+        self.with(F::simd_mul_add(self.simd, [self.raw, factor.raw, addend.raw]))
     }
 
     #[inline(always)]
@@ -181,6 +178,13 @@ impl<F: Float, S: Simd> Vector<F, S> {
     #[inline(always)]
     pub fn sum(self) -> F {
         F::simd_sum(self.simd, self.raw)
+    }
+}
+
+impl<S: Simd> Vector<f32, S> {
+    #[inline(always)]
+    pub fn sqrt(self) -> Self {
+        self.with(self.simd.sqrt_f32s(self.raw))
     }
 }
 

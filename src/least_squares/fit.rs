@@ -102,9 +102,7 @@ impl<F: Float> LinearFit<F> {
         let round = |scores: &mut [f64], out: &mut [F]| kernel::convert(scores, None, out);
         x.map_affine(self.params.parts(), &mut predictions, round)?;
         if F::IS_SINGLE && !kernel::all_finite(&predictions) {
-            return Err(Error::Overflow {
-                quantity: "a prediction",
-            });
+            return Err(Error::Overflow { quantity: "a prediction" });
         }
         Ok(predictions.into())
     }

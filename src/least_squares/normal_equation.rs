@@ -50,11 +50,7 @@ impl<P: QuadraticPrior> Optimizer<f64, Linear, Squared, P> for NormalEquation {
 type Problem<'a> = Objective<'a, f64, Linear, Squared, ()>;
 
 fn by_columns(problem: &Problem, params: &mut Coefficients) -> Result<Report> {
-    let (data, alpha, center) = (
-        problem.data,
-        problem.penalty.l2,
-        problem.model.fit_intercept,
-    );
+    let (data, alpha, center) = (problem.data, problem.penalty.l2, problem.model.fit_intercept);
     let (x, y, weights) = (data.input(), data.targets(), data.row_weights());
     let summary = Covariance::of(x, Some(y), weights, center)?;
     let (moments, noise) = (summary.moments.clone(), summary.moments.noise(x));
@@ -62,12 +58,7 @@ fn by_columns(problem: &Problem, params: &mut Coefficients) -> Result<Report> {
     let (method, (w, rank)) = match solve_gram(summary.xx, alpha, summary.xy.clone(), &noise) {
         Some(solution) => (Factorization::Cholesky, solution),
         None => {
-            let x = Centered {
-                x,
-                weights,
-                moments,
-                center,
-            };
+            let x = Centered { x, weights, moments, center };
             let factor = x.triangular_factor(Some(&x.target(y)?.centered));
             let columns = factor.slice(s![.., ..-1]).reversed_axes();
             let (columns, y) = (columns.as_standard_layout(), factor.slice(s![.., -1]));
@@ -86,21 +77,12 @@ fn by_columns(problem: &Problem, params: &mut Coefficients) -> Result<Report> {
 
 /// With more columns than rows, w = Aᵀu where (AAᵀ + α·I)·u = b: a smaller system.
 fn by_rows(problem: &Problem, params: &mut Coefficients) -> Result<Report> {
-    let (data, alpha, center) = (
-        problem.data,
-        problem.penalty.l2,
-        problem.model.fit_intercept,
-    );
+    let (data, alpha, center) = (problem.data, problem.penalty.l2, problem.model.fit_intercept);
     let x = Centered::new(data.input(), data.row_weights(), center)?;
     let (y, noise) = (x.target(data.targets())?, x.moments.noise(x.x));
     let mut scales = Vec::new();
     x.weights.scales(0..x.x.rows(), &mut scales);
-    let b: Vec<f64> = y
-        .centered
-        .iter()
-        .zip(&scales)
-        .map(|(y, scale)| y * scale)
-        .collect();
+    let b: Vec<f64> = y.centered.iter().zip(&scales).map(|(y, scale)| y * scale).collect();
     let columns = x.dense_columns(&Vec::from_iter(0..x.x.columns()));
 
     let transposed = Matrix::dense(columns.view());
@@ -142,11 +124,7 @@ fn solve_gram(
 ) -> Option<(Vec<f64>, usize)> {
     // On a unit diagonal the condition no longer depends on the columns' units.
     let scale = |&d: &f64| {
-        if d > 0.0 {
-            (d + alpha).sqrt().recip()
-        } else {
-            0.0
-        }
+        if d > 0.0 { (d + alpha).sqrt().recip() } else { 0.0 }
     };
     let scales: Vec<f64> = gram.diag().iter().map(scale).collect();
     for (i, mut row) in gram.rows_mut().into_iter().enumerate() {
@@ -154,10 +132,7 @@ fn solve_gram(
         row[i] = 1.0;
     }
     let cholesky = Cholesky::new(gram.view())?;
-    let noisiest = noise
-        .iter()
-        .zip(&scales)
-        .map(|(noise, scale)| (2.0 * noise * scale).powi(2));
+    let noisiest = noise.iter().zip(&scales).map(|(noise, scale)| (2.0 * noise * scale).powi(2));
     if cholesky.smallest_eigenvalue() < noisiest.fold(1e-6, f64::max) {
         return None;
     }
@@ -170,11 +145,7 @@ fn solve_gram(
 
 fn by_conjugate_gradients(problem: &Problem, params: &mut Coefficients) -> Result<Report> {
     let (data, alpha) = (problem.data, problem.penalty.l2);
-    let x = Centered::new(
-        data.input(),
-        data.row_weights(),
-        problem.model.fit_intercept,
-    )?;
+    let x = Centered::new(data.input(), data.row_weights(), problem.model.fit_intercept)?;
     let y = x.target(data.targets())?;
     let mut monitor = problem.monitor(Tolerance {
         solver: "sparse least squares",
@@ -190,30 +161,18 @@ fn by_conjugate_gradients(problem: &Problem, params: &mut Coefficients) -> Resul
     };
 
     let unit = |variance: &f64| {
-        if *variance > 0.0 {
-            (variance + alpha).recip()
-        } else {
-            0.0
-        }
+        if *variance > 0.0 { (variance + alpha).recip() } else { 0.0 }
     };
     let units: Vec<f64> = x.moments.variances.iter().map(unit).collect();
     // Rescaling would change which solution is the shortest, so it needs a unique one.
-    let scales = if alpha > 0.0 {
-        units.clone()
-    } else {
-        vec![1.0; units.len()]
-    };
+    let scales = if alpha > 0.0 { units.clone() } else { vec![1.0; units.len()] };
     let gradient = product(&vec![0.0; units.len()], Some(&y.centered));
     let mut solver = ConjugateGradient::new(gradient.iter().map(|g| -g).collect(), scales);
     let mut value = 0.5 * y.variance;
     let stop = loop {
         let decrease = solver.step(|v| product(v, None));
         value = (value - decrease.unwrap_or(0.0)).max(0.0);
-        let moves = solver
-            .residual
-            .iter()
-            .zip(&units)
-            .map(|(r, unit)| r * r * unit);
+        let moves = solver.residual.iter().zip(&units).map(|(r, unit)| r * r * unit);
         let error = (moves.fold(0.0, f64::max) / y.variance.max(f64::MIN_POSITIVE)).sqrt();
         match monitor.after_iteration(value, error)? {
             Some(stop) => break stop,

@@ -21,14 +21,7 @@ pub(super) fn cholesky(a: ArrayView2<f64>) -> Option<Array2<f64>> {
     let needs = llt::cholesky_in_place_scratch::<f64>(a.nrows(), Seq, Default::default());
     let mut buffer = MemBuffer::new(needs);
     let (stack, unregularised) = (MemStack::new(&mut buffer), Default::default());
-    llt::cholesky_in_place(
-        lower.as_mut(),
-        unregularised,
-        Seq,
-        stack,
-        Default::default(),
-    )
-    .ok()?;
+    llt::cholesky_in_place(lower.as_mut(), unregularised, Seq, stack, Default::default()).ok()?;
     let entry = |(i, j)| if j >= i { lower[(j, i)] } else { 0.0 };
     Some(Array2::from_shape_fn(a.dim(), entry))
 }
@@ -45,13 +38,7 @@ pub(crate) fn triangular_factor(a: ArrayView2<f64>) -> Array2<f64> {
     let needs = qr::qr_in_place_scratch::<f64>(rows, columns, block, Seq, Default::default());
     let mut buffer = MemBuffer::new(needs);
     let stack = MemStack::new(&mut buffer);
-    qr::qr_in_place(
-        factors.as_mut(),
-        reflections.as_mut(),
-        Seq,
-        stack,
-        Default::default(),
-    );
+    qr::qr_in_place(factors.as_mut(), reflections.as_mut(), Seq, stack, Default::default());
     let entry = |(i, j)| if j >= i { factors[(i, j)] } else { 0.0 };
     Array2::from_shape_fn((rows.min(columns), columns), entry)
 }

@@ -37,8 +37,5 @@ pub(super) fn symmetric_eigen(a: Array2<f64>) -> Option<Spectrum> {
 
 pub(super) fn svd(a: Array2<f64>) -> Option<Spectrum> {
     let (_, values, vectors) = column_major(a.view()).svddc_into(JobSvd::Some).ok()?;
-    Some(Spectrum {
-        values: values.to_vec(),
-        vectors: row_major(vectors?.view()),
-    })
+    Some(Spectrum { values: values.to_vec(), vectors: row_major(vectors?.view()) })
 }

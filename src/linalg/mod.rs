@@ -48,11 +48,8 @@ fn scaled(
     let largest = a.fold(f64::MIN_POSITIVE, |largest, x| largest.max(x.abs()));
     let scale = largest.log2().round().exp2();
     let (rows, columns) = a.dim();
-    let mut spectrum = factorise(a.mapv(|x| x / scale)).ok_or(Error::Factorization {
-        name,
-        rows,
-        columns,
-    })?;
+    let mut spectrum =
+        factorise(a.mapv(|x| x / scale)).ok_or(Error::Factorization { name, rows, columns })?;
     spectrum.values.iter_mut().for_each(|value| *value *= scale);
     Ok(spectrum)
 }

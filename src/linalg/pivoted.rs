@@ -36,11 +36,7 @@ impl PivotedQr {
         let (count, length) = columns.dim();
         let values = columns.as_slice_mut().expect("the matrix is row-major");
         let mut waiting: Vec<Column> = (values.chunks_mut(length).enumerate())
-            .map(|(index, values)| Column {
-                index,
-                remainder: dot(values, values),
-                values,
-            })
+            .map(|(index, values)| Column { index, remainder: dot(values, values), values })
             .collect();
         let mut factor = Array2::zeros([count.min(length); 2]);
         let (mut basis, mut dependent, mut combinations) = (Vec::new(), Vec::new(), Vec::new());
@@ -59,9 +55,7 @@ impl PivotedQr {
                 continue;
             }
             let (explained, reflector) = column.values.split_at_mut(rank);
-            factor
-                .slice_mut(s![..rank, rank])
-                .assign(&aview1(explained));
+            factor.slice_mut(s![..rank, rank]).assign(&aview1(explained));
             factor[[rank, rank]] = make_reflector(reflector, column.remainder.sqrt());
             basis.push(column.index);
             reflect(reflector, &mut b[rank..]);

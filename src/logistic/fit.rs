@@ -61,13 +61,7 @@ impl<L, O, P> Estimator<Linear<Class>, L, O, P> {
             separation::check(&self.model, &data, &params)?;
         }
         let (coefficients, intercepts) = params.rounded()?;
-        Ok(LogisticFit {
-            classes,
-            coefficients,
-            intercepts,
-            params,
-            report,
-        })
+        Ok(LogisticFit { classes, coefficients, intercepts, params, report })
     }
 }
 
@@ -112,9 +106,7 @@ impl<F: Float, C: Clone> LogisticFit<F, C> {
     pub fn predict_proba(&self, x: impl AsMatrix<Elem = F>) -> Result<Array2<F>> {
         let (x, classes) = (x.as_matrix(), self.classes.len());
         let mut probabilities = Array2::zeros((x.rows(), classes));
-        let out = probabilities
-            .as_slice_mut()
-            .expect("a new array is row-major");
+        let out = probabilities.as_slice_mut().expect("a new array is row-major");
         x.map_affine(self.params.parts(), out, |scores, out| {
             kernel::convert(&probabilities_of(scores, classes), None, out)
         })?;
@@ -139,10 +131,7 @@ fn best_classes(scores: &mut [f64], best: &mut [Class]) {
 
 fn probabilities_of(scores: &[f64], classes: usize) -> Vec<f64> {
     let mut rows = match classes {
-        2 => scores
-            .iter()
-            .flat_map(|&log_odds| [0.0, log_odds])
-            .collect(),
+        2 => scores.iter().flat_map(|&log_odds| [0.0, log_odds]).collect(),
         _ => scores.to_vec(),
     };
     kernel::softmax(&mut rows, classes);

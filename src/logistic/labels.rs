@@ -19,9 +19,7 @@ pub(super) fn encode<C: Ord + Clone>(
             && weights.is_none_or(|weights| weights[row] > 0.0)
         {
             if classes.len() == MOST_CLASSES {
-                return Err(Error::TooManyClasses {
-                    limit: MOST_CLASSES,
-                });
+                return Err(Error::TooManyClasses { limit: MOST_CLASSES });
             }
             classes.insert(place, label.clone());
         }

@@ -42,10 +42,7 @@ pub type LogisticRegression = Estimator<Linear<Class>, LogLoss, GradientDescent,
 impl LogisticRegression {
     /// Logistic regression with an intercept and the default prior, by gradient descent.
     pub fn new() -> Self {
-        let prior = Gaussian {
-            tau: 1.0,
-            sigma: 1.0,
-        };
+        let prior = Gaussian { tau: 1.0, sigma: 1.0 };
         Estimator::from_parts(Linear::default(), LogLoss, GradientDescent::new()).prior(prior)
     }
 }

@@ -39,13 +39,9 @@ pub(super) fn check(
         }
         Ok(scores)
     };
-    let mut flatten = Flatten {
-        contested: margins_at(fitted)?.mapv(|margin| margin < DECIDED),
-        classes,
-    };
-    let rows = data
-        .clone()
-        .with_targets(Vec::from_iter(0..classes.len() as Class))?;
+    let mut flatten =
+        Flatten { contested: margins_at(fitted)?.mapv(|margin| margin < DECIDED), classes };
+    let rows = data.clone().with_targets(Vec::from_iter(0..classes.len() as Class))?;
     let flat_enough = |progress: &Progress| match progress.objective < 1e-18 {
         true => ControlFlow::Break(()),
         false => ControlFlow::Continue(()),
@@ -64,9 +60,8 @@ pub(super) fn check(
         }
         // The direction harms these, so they are contested after all.
         let before = flatten.contested.clone();
-        (flatten.contested).zip_mut_with(&margins, |contested, &margin| {
-            *contested |= margin <= -LEVEL
-        });
+        (flatten.contested)
+            .zip_mut_with(&margins, |contested, &margin| *contested |= margin <= -LEVEL);
         if flatten.contested == before {
             break;
         }
@@ -97,11 +92,7 @@ impl Loss<f64, Class> for Flatten<'_> {
         let outputs = gradients.chunks_mut(self.contested.ncols()).zip(values);
         for (&row, (slopes, value)) in rows.iter().zip(outputs) {
             let (class, contested) = (self.classes[row as usize], self.contested.row(row as usize));
-            let own = if slopes.len() == 1 {
-                0.0
-            } else {
-                slopes[class as usize]
-            };
+            let own = if slopes.len() == 1 { 0.0 } else { slopes[class as usize] };
             for (slope, &contested) in slopes.iter_mut().zip(contested) {
                 *slope = if contested { *slope - own } else { 0.0 };
             }

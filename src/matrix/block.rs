@@ -80,10 +80,7 @@ impl<F: Float> Block<'_, F> {
                 }
                 Entries::Sparse(rows) => {
                     let (columns, values) = rows.row(i);
-                    columns
-                        .iter()
-                        .zip(values)
-                        .for_each(|(&j, &x)| visit(i, j, x));
+                    columns.iter().zip(values).for_each(|(&j, &x)| visit(i, j, x));
                 }
             }
         }

@@ -33,29 +33,16 @@ pub(crate) struct Target {
 
 impl<'a> Centered<'a> {
     pub fn new(x: &'a Matrix<'a>, weights: RowWeights<'a>, center: bool) -> Result<Self> {
-        Ok(Self {
-            x,
-            weights,
-            moments: Moments::of(x, weights, center)?,
-            center,
-        })
+        Ok(Self { x, weights, moments: Moments::of(x, weights, center)?, center })
     }
 
     pub fn target(&self, y: &[f64]) -> Result<Target> {
-        let mean = if self.center {
-            weighted_mean(y, self.weights)
-        } else {
-            0.0
-        };
+        let mean = if self.center { weighted_mean(y, self.weights) } else { 0.0 };
         let centered: Vec<f64> = y.iter().map(|y| y - mean).collect();
         let square = |(row, y): (usize, &f64)| self.weights.share(row) * y * y;
         let variance = centered.iter().enumerate().map(square).sum();
         check_target_variance(variance)?;
-        Ok(Target {
-            centered,
-            mean,
-            variance,
-        })
+        Ok(Target { centered, mean, variance })
     }
 
     fn pass(&self, outputs: usize) -> Pass<'_> {
@@ -127,9 +114,7 @@ impl<'a> Centered<'a> {
             absorb(factor, rows);
         };
         let pass = self.pass(1).block_rows((4 * width).max(512));
-        let pass = pass
-            .work_per_entry(4 + p / 2)
-            .state_length(width.pow(3) / 8 + 1);
+        let pass = pass.work_per_entry(4 + p / 2).state_length(width.pow(3) / 8 + 1);
         let factor = pass.fold(|| Array2::zeros((0, width)), add, absorb);
         // Rows of zeros stand in for the rows that a short matrix lacks.
         let mut square = Array2::zeros((width, width));

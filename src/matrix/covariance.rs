@@ -41,9 +41,7 @@ impl Covariance {
             x,
             selection: None,
             y,
-            y_origin: y
-                .filter(|_| center)
-                .map_or(0.0, |y| weighted_mean(y, weights)),
+            y_origin: y.filter(|_| center).map_or(0.0, |y| weighted_mean(y, weights)),
             weights,
             center,
         };
@@ -64,14 +62,7 @@ impl Covariance {
         (selection, weights): (&[usize], RowWeights),
         center: bool,
     ) -> Self {
-        let rows = Rows {
-            x,
-            selection: Some(selection),
-            y: None,
-            y_origin: 0.0,
-            weights,
-            center,
-        };
+        let rows = Rows { x, selection: Some(selection), y: None, y_origin: 0.0, weights, center };
         rows.summarise(moments.origin.clone())
     }
 }
@@ -120,12 +111,7 @@ impl Rows<'_> {
             extra.clear();
             extra.extend(block.range().map(|row| self.shifted_target(row)));
             self.weights.scales(block.range(), scales);
-            let rows = GramRows {
-                values: &block.to_dense(),
-                origin: &origin,
-                extra,
-                scales,
-            };
+            let rows = GramRows { values: &block.to_dense(), origin: &origin, extra, scales };
             gram.add(&rows, block.upcoming);
         };
         let pass = pass.block_rows(Gram::BLOCK_ROWS);

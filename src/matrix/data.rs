@@ -71,18 +71,11 @@ impl<'a, T: Clone> Data<'a, T> {
         if length == rows {
             return Ok(());
         }
-        Err(Error::LengthMismatch {
-            input,
-            rows,
-            length,
-        })
+        Err(Error::LengthMismatch { input, rows, length })
     }
 
     pub(crate) fn row_weights(&self) -> RowWeights<'_> {
-        RowWeights {
-            values: self.weights(),
-            total: self.total_weight,
-        }
+        RowWeights { values: self.weights(), total: self.total_weight }
     }
 }
 
@@ -90,12 +83,7 @@ impl<T: Clone, I> Data<'_, T, I> {
     /// An input that is not a matrix and holds its own targets, as a corpus does. It has no
     /// sample weights, and counts as `samples` samples.
     pub fn from_input(input: I, samples: usize) -> Self {
-        Self {
-            input,
-            targets: Cow::Borrowed(&[]),
-            weights: None,
-            total_weight: samples as f64,
-        }
+        Self { input, targets: Cow::Borrowed(&[]), weights: None, total_weight: samples as f64 }
     }
 
     /// The input.

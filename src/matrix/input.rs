@@ -78,11 +78,7 @@ impl<'a, F: Float> Csr<'a, F> {
     }
 
     pub(super) fn rows(&self) -> SparseRows<'_, F> {
-        SparseRows {
-            starts: &self.starts,
-            columns: &self.columns,
-            values: &self.values,
-        }
+        SparseRows { starts: &self.starts, columns: &self.columns, values: &self.values }
     }
 }
 
@@ -124,18 +120,10 @@ impl<'a> Matrix<'a> {
                 0 => Cow::Borrowed(starts),
                 first => starts.iter().map(|start| start - first).collect(),
             };
-            Csr {
-                starts,
-                columns: columns.into(),
-                values: values.into(),
-            }
+            Csr { starts, columns: columns.into(), values: values.into() }
         } else {
             let (starts, columns, values) = view.to_csr().into_raw_storage();
-            Csr {
-                starts: starts.into(),
-                columns: columns.into(),
-                values: values.into(),
-            }
+            Csr { starts: starts.into(), columns: columns.into(), values: values.into() }
         };
         let storage = match F::IS_SINGLE {
             true => Storage::Single(Layout::Sparse(csr.cast())),
@@ -145,11 +133,7 @@ impl<'a> Matrix<'a> {
     }
 
     fn new((rows, columns): (usize, usize), storage: Storage<'a>) -> Self {
-        Self {
-            rows,
-            columns,
-            storage,
-        }
+        Self { rows, columns, storage }
     }
 
     pub(crate) fn is_sparse(&self) -> bool {

@@ -24,10 +24,7 @@ pub(crate) struct RowWeights<'a> {
 
 impl RowWeights<'_> {
     /// Gives sums where other weights give means.
-    pub const UNSCALED: Self = Self {
-        values: None,
-        total: 1.0,
-    };
+    pub const UNSCALED: Self = Self { values: None, total: 1.0 };
 
     /// The row's share of the total.
     #[inline]
@@ -80,9 +77,7 @@ pub(super) fn check_target_variance(variance: f64) -> Result<()> {
     if variance.is_finite() {
         return Ok(());
     }
-    Err(Error::Overflow {
-        quantity: "the variance of y",
-    })
+    Err(Error::Overflow { quantity: "the variance of y" })
 }
 
 /// A point from which rows are measured, so that a large offset costs no digits.
@@ -106,24 +101,16 @@ impl Origin {
         let shifted_columns: Vec<usize> = (0..means.len()).filter(far).collect();
         let mut values = vec![0.0; means.len()];
         shifted_columns.iter().for_each(|&j| values[j] = means[j]);
-        (!shifted_columns.is_empty()).then_some(Self {
-            values,
-            shifted_columns,
-        })
+        (!shifted_columns.is_empty()).then_some(Self { values, shifted_columns })
     }
 
     /// The same, judged from a few rows. A constant column becomes exactly zero.
     pub(crate) fn guess(x: &Matrix, weights: RowWeights, reach: f64) -> Option<Self> {
         let rows = weights.spread(x.rows(), 32);
         let pass = Pass::new(x, 1).select(Some(&rows[..1]));
-        let first = pass.sum(x.columns(), |block, row| {
-            row.copy_from_slice(&block.to_dense())
-        });
+        let first = pass.sum(x.columns(), |block, row| row.copy_from_slice(&block.to_dense()));
         let first = Self::of_far_columns(&first, &vec![0.0; first.len()], 0.0);
-        let equal = RowWeights {
-            values: None,
-            total: rows.len() as f64,
-        };
+        let equal = RowWeights { values: None, total: rows.len() as f64 };
         let pass = Pass::new(x, 1).select(Some(&rows));
         Moments::measure(pass, x.columns(), equal, first, true).origin_within(reach)
     }
@@ -209,11 +196,7 @@ impl Moments {
                 *variance = 0.0;
             }
         }
-        Self {
-            origin,
-            offsets,
-            variances,
-        }
+        Self { origin, offsets, variances }
     }
 
     /// Whether the origin is much further from some mean than `reach` standard deviations.
@@ -234,11 +217,7 @@ impl Moments {
         let noise = |(mean, variance): (&f64, &f64)| {
             2.0 * x.epsilon() * mean.hypot(variance.sqrt()) + 1e-13 * variance.sqrt()
         };
-        self.means()
-            .iter()
-            .zip(&self.variances)
-            .map(noise)
-            .collect()
+        self.means().iter().zip(&self.variances).map(noise).collect()
     }
 
     /// Explains variances that are not finite, or that are zero only through underflow.

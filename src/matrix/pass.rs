@@ -41,11 +41,7 @@ impl<'a> Pass<'a> {
             false => (4096 / x.columns()).clamp(8, 512) / 8 * 8,
         };
         Self {
-            source: Source {
-                x,
-                origin: None,
-                selection: None,
-            },
+            source: Source { x, origin: None, selection: None },
             work_per_entry: 1 + outputs / 4,
             state_length: 1,
             block_rows,

@@ -40,9 +40,7 @@ impl Matrix<'_> {
         offsets: &[F],
     ) -> Result<Array2<F>> {
         self.check_width(weights.len() / offsets.len())?;
-        self.map_blocks(origin, offsets.len(), |block, out| {
-            block.affine(weights, offsets, out)
-        })
+        self.map_blocks(origin, offsets.len(), |block, out| block.affine(weights, offsets, out))
     }
 
     /// The same in f64, with `finish` turning each block's scores into its share of `out`.
@@ -70,9 +68,7 @@ impl Matrix<'_> {
             return Ok(());
         }
         self.check_finite()?;
-        Err(Error::Overflow {
-            quantity: "a prediction",
-        })
+        Err(Error::Overflow { quantity: "a prediction" })
     }
 
     /// `self·other`.

@@ -42,12 +42,7 @@ impl<F: Float> Reader<F> {
             Layout::Dense(view) => self.dense(source, view.view(), rows),
             Layout::Sparse(csr) => (self.sparse(source, csr.rows(), rows), Upcoming::default()),
         });
-        Block {
-            range,
-            columns: source.x.columns(),
-            entries,
-            upcoming,
-        }
+        Block { range, columns: source.x.columns(), entries, upcoming }
     }
 
     fn dense<'a, A: Float>(

@@ -23,10 +23,7 @@ pub struct Linear<T = f64> {
 
 impl<T> Default for Linear<T> {
     fn default() -> Self {
-        Self {
-            fit_intercept: true,
-            target: PhantomData,
-        }
+        Self { fit_intercept: true, target: PhantomData }
     }
 }
 
@@ -69,19 +66,13 @@ impl Coefficients {
     /// The one-score model with these weights that passes through the means of x and y.
     pub(crate) fn through_means(mut weights: Vec<f64>, moments: &Moments, y_mean: f64) -> Self {
         weights.push(y_mean - kernel::dot(&weights, &moments.offsets));
-        Self {
-            values: weights,
-            outputs: 1,
-            origin: moments.origin.clone(),
-        }
+        Self { values: weights, outputs: 1, origin: moments.origin.clone() }
     }
 
     /// Wᵀ and b in the user's precision.
     pub(crate) fn rounded<F: Float>(&self) -> Result<(Array2<F>, Array1<F>)> {
         if !self.values.iter().all(|&x| F::from_f64(x).is_finite()) {
-            return Err(Error::Overflow {
-                quantity: "a coefficient",
-            });
+            return Err(Error::Overflow { quantity: "a coefficient" });
         }
         let transposed = self.weights().reversed_axes();
         let weights = Array2::from_shape_fn(transposed.dim(), |at| F::from_f64(transposed[at]));
@@ -212,11 +203,6 @@ impl<T: LinearTarget> Differentiable for Linear<T> {
         l2: f64,
     ) -> Result<Preconditioner> {
         let origin = params.origin.as_ref();
-        Preconditioner::linear(
-            x,
-            curvatures,
-            l2,
-            (origin, params.outputs, self.fit_intercept),
-        )
+        Preconditioner::linear(x, curvatures, l2, (origin, params.outputs, self.fit_intercept))
     }
 }

@@ -76,12 +76,7 @@ fn on_gram_matrix(
     params: &mut Coefficients,
 ) -> Result<Report> {
     let (data, center) = (problem.data, problem.model.fit_intercept);
-    let summary = Covariance::of(
-        data.input(),
-        Some(data.targets()),
-        data.row_weights(),
-        center,
-    )?;
+    let summary = Covariance::of(data.input(), Some(data.targets()), data.row_weights(), center)?;
     let gradient = summary.xy.iter().map(|xy| -xy).collect();
     let start = vec![0.0; summary.xy.len()];
     let mut quadratic = Quadratic::new(&summary.xx, problem.penalty, start, gradient);
@@ -105,19 +100,12 @@ fn on_working_sets(
     params: &mut Coefficients,
 ) -> Result<Report> {
     let (data, penalty) = (problem.data, problem.penalty);
-    let x = Centered::new(
-        data.input(),
-        data.row_weights(),
-        problem.model.fit_intercept,
-    )?;
+    let x = Centered::new(data.input(), data.row_weights(), problem.model.fit_intercept)?;
     let y = x.target(data.targets())?;
     let curvatures = &x.moments.variances;
     let slopes_at = |w: &[f64]| {
         let (slopes, squares) = x.normal_product(aview1(w).insert_axis(Axis(1)), Some(&y.centered));
-        (
-            slopes.into_raw_vec_and_offset().0,
-            0.5 * squares + penalty.value(w),
-        )
+        (slopes.into_raw_vec_and_offset().0, 0.5 * squares + penalty.value(w))
     };
     let largest_move = |w: &[f64], slopes: &[f64]| {
         let (mut largest, mut size) = (0.0f64, 0.0);

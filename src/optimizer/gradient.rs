@@ -106,10 +106,7 @@ type Visit<'a> = dyn Fn(&mut Sums, &Block, &mut [f64]) + Sync + 'a;
 impl Sums {
     /// Not generic, so that the pass is compiled once, with this crate.
     fn over(pass: Pass, length: usize, curvatures: &mut [f64], visit: &Visit) -> Self {
-        let start = || Self {
-            gradient: vec![0.0; length],
-            ..Self::default()
-        };
+        let start = || Self { gradient: vec![0.0; length], ..Self::default() };
         let merge = |sums: &mut Self, other: Self| {
             sums.loss += other.loss;
             kernel::add_scaled(1.0, &other.gradient, &mut sums.gradient);

@@ -40,12 +40,7 @@ pub(crate) struct Monitor<'a> {
 
 impl<'a> Monitor<'a> {
     pub fn new(limits: Tolerance, callback: Option<&'a Callback>) -> Self {
-        Self {
-            limits,
-            callback,
-            budget: None,
-            history: Vec::new(),
-        }
+        Self { limits, callback, budget: None, history: Vec::new() }
     }
 
     pub fn with_budget(self, budget: Option<usize>) -> Self {

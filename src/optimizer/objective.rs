@@ -70,7 +70,6 @@ impl<'a, F: Float, M: Model<F>, L, P> Objective<'a, F, M, L, P> {
 
     /// Tells the user's callback how the search is going, and returns whether to go on.
     pub fn progress(&self, progress: Progress) -> ControlFlow<()> {
-        self.callback
-            .map_or(ControlFlow::Continue(()), |callback| callback(&progress))
+        self.callback.map_or(ControlFlow::Continue(()), |callback| callback(&progress))
     }
 }

@@ -34,12 +34,7 @@ struct Intercept {
 impl Preconditioner {
     /// A diagonal M: a positive curvature for each parameter.
     pub fn diagonal(curvatures: Vec<f64>) -> Self {
-        Self {
-            diagonal: curvatures,
-            whole: None,
-            outputs: 1,
-            intercept: None,
-        }
+        Self { diagonal: curvatures, whole: None, outputs: 1, intercept: None }
     }
 
     /// The covariance of x, its rows weighted by `curvatures`, plus `l2`. The diagonal comes from
@@ -51,17 +46,10 @@ impl Preconditioner {
         (origin, outputs, center): (Option<&Origin>, usize, bool),
     ) -> Result<Self> {
         let (p, mass) = (x.columns(), kernel::sum(curvatures));
-        let weights = RowWeights {
-            values: Some(curvatures),
-            total: mass,
-        };
+        let weights = RowWeights { values: Some(curvatures), total: mass };
         let moments = Moments::of(x, weights, center)?;
         // A constant column has no gradient, so any unit will do.
-        let unit = |variance: &f64| {
-            Some(mass * variance + l2)
-                .filter(|&d| d > 0.0)
-                .unwrap_or(1.0)
-        };
+        let unit = |variance: &f64| Some(mass * variance + l2).filter(|&d| d > 0.0).unwrap_or(1.0);
         let mut diagonal: Vec<f64> = moments.variances.iter().map(unit).collect();
 
         let mut whole = None;
@@ -76,9 +64,7 @@ impl Preconditioner {
         }
 
         let from_origin = |j: usize| Origin::at(moments.origin.as_ref(), j) - Origin::at(origin, j);
-        let means = (0..p)
-            .map(|j| from_origin(j) + moments.offsets[j])
-            .collect();
+        let means = (0..p).map(|j| from_origin(j) + moments.offsets[j]).collect();
         Ok(Self {
             diagonal,
             whole,
@@ -131,9 +117,7 @@ impl Preconditioner {
             None => (solved.iter_mut().zip(&self.diagonal)).for_each(|(g, unit)| *g /= unit),
         }
         let length = dot(g, &solved);
-        g.iter_mut()
-            .zip(solved)
-            .for_each(|(g, solved)| *g = -solved);
+        g.iter_mut().zip(solved).for_each(|(g, solved)| *g = -solved);
         length
     }
 
@@ -164,16 +148,11 @@ impl Preconditioner {
     /// √Σ Mⱼⱼ·xⱼ², which scales the effect of rounding the parameters x.
     pub(super) fn size(&self, x: &[f64]) -> f64 {
         let (weights, intercepts) = x.split_at(self.diagonal.len() * self.outputs);
-        let mut size = self
-            .intercept
-            .as_ref()
-            .map_or(0.0, |b| b.mass * dot(intercepts, intercepts));
+        let mut size =
+            self.intercept.as_ref().map_or(0.0, |b| b.mass * dot(intercepts, intercepts));
         for c in 0..self.outputs {
             let column = weights[c..].iter().step_by(self.outputs);
-            size += column
-                .zip(&self.diagonal)
-                .map(|(x, unit)| unit * x * x)
-                .sum::<f64>();
+            size += column.zip(&self.diagonal).map(|(x, unit)| unit * x * x).sum::<f64>();
         }
         size.sqrt()
     }
@@ -193,11 +172,7 @@ fn sampled_covariance(
     let (mut rows, mut kept) = (Vec::new(), Vec::new());
     // A row is drawn when the running sum of chances passes the next mark.
     let mut to_next_mark = 0.0;
-    let least = if n as f64 <= wanted {
-        0.0
-    } else {
-        weights.total / wanted
-    };
+    let least = if n as f64 <= wanted { 0.0 } else { weights.total / wanted };
     for (i, &weight) in weights.values.unwrap_or_default().iter().enumerate() {
         if weight < least {
             to_next_mark -= weight;
@@ -210,9 +185,6 @@ fn sampled_covariance(
         rows.push(i);
         kept.push(weight.max(least));
     }
-    let weights = RowWeights {
-        values: Some(&kept),
-        total: kernel::sum(&kept),
-    };
+    let weights = RowWeights { values: Some(&kept), total: kernel::sum(&kept) };
     Covariance::of_sample(x, moments, (&rows, weights), center).xx
 }

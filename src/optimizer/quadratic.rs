@@ -52,11 +52,7 @@ pub(super) struct Quadratic<'a, H> {
 /// The minimiser along one coordinate, at whose value `w` the quadratic has this slope and curvature.
 #[inline]
 pub(super) fn coordinate_minimum(penalty: Penalty, w: f64, slope: f64, curvature: f64) -> f64 {
-    if curvature > 0.0 {
-        penalty.proximal(w - slope / curvature, curvature.recip())
-    } else {
-        0.0
-    }
+    if curvature > 0.0 { penalty.proximal(w - slope / curvature, curvature.recip()) } else { 0.0 }
 }
 
 impl<'a, H: Hessian> Quadratic<'a, H> {
@@ -144,16 +140,10 @@ impl<'a, H: Hessian> Quadratic<'a, H> {
             _ => f64::INFINITY,
         };
         let first = (0..support.len()).map(crossing).fold(1.0, f64::min);
-        let bolder = [1.0, 0.5, 0.2, 0.05]
-            .into_iter()
-            .filter(|&length| length > first);
+        let bolder = [1.0, 0.5, 0.2, 0.05].into_iter().filter(|&length| length > first);
         for length in bolder.chain([first]) {
             let stopped = |i| {
-                if crossing(i) <= length {
-                    -start[i]
-                } else {
-                    length * direction[i]
-                }
+                if crossing(i) <= length { -start[i] } else { length * direction[i] }
             };
             let step: Vec<f64> = (0..support.len()).map(stopped).collect();
             let (product, image) = times_hessian(&step);

@@ -15,11 +15,7 @@ pub struct Progress {
 impl Progress {
     /// The state after `iteration` iterations of a search whose length is unknown.
     pub fn new(iteration: usize, objective: f64) -> Self {
-        Self {
-            iteration,
-            objective,
-            fraction: None,
-        }
+        Self { iteration, objective, fraction: None }
     }
 
     /// Adds the share of the work that is done.
@@ -76,12 +72,6 @@ pub struct Report {
 impl Report {
     /// The report of a search that ended at `objective`, after an iteration per entry of `history`.
     pub fn new(stop: Stop, objective: f64, history: Vec<f64>) -> Self {
-        Self {
-            iterations: history.len(),
-            objective,
-            stop,
-            history,
-            rank: None,
-        }
+        Self { iterations: history.len(), objective, stop, history, rank: None }
     }
 }

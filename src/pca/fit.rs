@@ -62,11 +62,7 @@ impl<F: Float, const CENTERED: bool> SubspaceFit<F, CENTERED> {
         let spread = params.spread.as_ref().expect("`finish` settles the axes");
         let along_axes = aview1(&spread.along_axes);
         let total = kernel::sum(&spread.moments.variances).max(f64::MIN_POSITIVE);
-        let variances = if CENTERED {
-            spread.sample_variances()
-        } else {
-            Array1::zeros(0)
-        };
+        let variances = if CENTERED { spread.sample_variances() } else { Array1::zeros(0) };
         let axes = params.directions().reversed_axes();
         let fit = Self {
             components: Array2::from_shape_fn(axes.dim(), |at| F::from_f64(axes[at])),
@@ -79,9 +75,7 @@ impl<F: Float, const CENTERED: bool> SubspaceFit<F, CENTERED> {
             report: fitted.report,
         };
         if !(fit.variances.iter().chain(&fit.singular_values)).all(|x| x.is_finite()) {
-            return Err(Error::Overflow {
-                quantity: "a variance",
-            });
+            return Err(Error::Overflow { quantity: "a variance" });
         }
         Ok(fit)
     }
@@ -151,13 +145,8 @@ impl<F: Float> Projection<F> {
             Some(spread) => {
                 let origin = spread.moments.origin_within(8.0);
                 let rest = |(j, mean): (usize, f64)| Origin::at(origin.as_ref(), j) - mean;
-                let rest: Array1<f64> = spread
-                    .moments
-                    .means()
-                    .into_iter()
-                    .enumerate()
-                    .map(rest)
-                    .collect();
+                let rest: Array1<f64> =
+                    spread.moments.means().into_iter().enumerate().map(rest).collect();
                 (origin, rest.dot(&weights))
             }
             None => (None, Array1::zeros(weights.ncols())),

@@ -40,9 +40,7 @@ pub(super) fn leading_axes(
         if let Some(stop) = monitor.after_iteration(value, error)? {
             return Ok((ritz.into_spectrum(), monitor.report(stop, value)));
         }
-        let settled = errors
-            .iter()
-            .take_while(|&&error| error <= monitor.tolerance());
+        let settled = errors.iter().take_while(|&&error| error <= monitor.tolerance());
         let locked = settled.count();
         block = ritz.filtered(x, locked, k)?;
     }
@@ -81,10 +79,7 @@ impl Ritz {
     }
 
     pub fn into_spectrum(self) -> Spectrum {
-        Spectrum {
-            values: self.values,
-            vectors: self.vectors.reversed_axes(),
-        }
+        Spectrum { values: self.values, vectors: self.vectors.reversed_axes() }
     }
 
     /// ‖C·v − λ·v‖/λ for each vector, beyond rounding.
@@ -124,12 +119,9 @@ impl Ritz {
         for _ in 1..degree {
             let mut next = x.normal_product(current.view(), None).0;
             deflate(&mut next)?;
-            Zip::from(&mut next)
-                .and(&current)
-                .and(&before)
-                .for_each(|next, current, before| {
-                    *next = 2.0 * (*next / middle - current) - before;
-                });
+            Zip::from(&mut next).and(&current).and(&before).for_each(|next, current, before| {
+                *next = 2.0 * (*next / middle - current) - before;
+            });
             before = std::mem::replace(&mut current, next);
         }
         self.vectors.slice_mut(s![.., locked..]).assign(&current);

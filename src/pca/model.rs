@@ -24,10 +24,7 @@ pub struct Subspace<const CENTERED: bool> {
 
 impl<const CENTERED: bool> Subspace<CENTERED> {
     pub(super) fn new(components: usize) -> Self {
-        Self {
-            components,
-            whiten: false,
-        }
+        Self { components, whiten: false }
     }
 }
 
@@ -75,13 +72,7 @@ impl Axes {
         total_weight: f64,
     ) {
         let k = self.components;
-        for (c, axis) in spectrum
-            .vectors
-            .slice(s![..k, ..])
-            .rows()
-            .into_iter()
-            .enumerate()
-        {
+        for (c, axis) in spectrum.vectors.slice(s![..k, ..]).rows().into_iter().enumerate() {
             // Of entries that tie but for rounding, the first decides.
             let largest = axis.fold(0.0, |largest, x| x.abs().max(largest));
             let decisive = axis.iter().find(|x| x.abs() > (1.0 - 1e-6) * largest);
@@ -89,10 +80,7 @@ impl Axes {
             (self.values[c..].iter_mut().step_by(k).zip(axis)).for_each(|(v, x)| *v = sign * x);
         }
         self.spread = Some(Spread {
-            along_axes: spectrum.values[..k]
-                .iter()
-                .map(|value| value.max(0.0))
-                .collect(),
+            along_axes: spectrum.values[..k].iter().map(|value| value.max(0.0)).collect(),
             moments,
             resolution,
             total_weight,
@@ -142,19 +130,13 @@ impl<const CENTERED: bool> Model for Subspace<CENTERED> {
             return Err(Error::TooFewRows { total });
         }
         if requested > rows.min(columns) {
-            return Err(Error::TooManyComponents {
-                requested,
-                rows,
-                columns,
-            });
+            return Err(Error::TooManyComponents { requested, rows, columns });
         }
         let directions = random_directions(columns).take(columns * requested);
         Ok(Axes {
             values: directions.chain(vec![0.0; columns]).collect(),
             components: requested,
-            origin: CENTERED
-                .then(|| Origin::guess(x, data.row_weights(), 1.0))
-                .flatten(),
+            origin: CENTERED.then(|| Origin::guess(x, data.row_weights(), 1.0)).flatten(),
             spread: None,
         })
     }
@@ -195,12 +177,7 @@ impl<const CENTERED: bool> Differentiable for Subspace<CENTERED> {
         let transposed: Vec<f64> = params.directions().t().iter().copied().collect();
         let (directions, offsets) = params.parts();
         (scores.chunks_mut(offsets.len())).for_each(|row| row.copy_from_slice(offsets));
-        kernel::add_product(
-            &self.codes(block, directions),
-            self.components,
-            &transposed,
-            scores,
-        );
+        kernel::add_product(&self.codes(block, directions), self.components, &transposed, scores);
     }
 
     /// With codes C = X·V and slopes G, the gradient of V is GᵀC + Xᵀ(G·V).
@@ -237,10 +214,7 @@ impl<const CENTERED: bool> Differentiable for Subspace<CENTERED> {
         curvatures: &[f64],
         _: f64,
     ) -> Result<Preconditioner> {
-        let weights = RowWeights {
-            values: Some(curvatures),
-            total: kernel::sum(curvatures),
-        };
+        let weights = RowWeights { values: Some(curvatures), total: kernel::sum(curvatures) };
         let variance = kernel::sum(&Moments::of(x, weights, CENTERED)?.variances);
         let variance = if variance > 0.0 { variance } else { 1.0 };
         let mut diagonal = vec![weights.total * variance; params.parts().0.len()];

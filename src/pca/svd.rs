@@ -40,21 +40,12 @@ impl<const CENTERED: bool, P: NoPrior> Optimizer<f64, Subspace<CENTERED>, Square
     ) -> Result<Report> {
         let (x, weights) = (objective.data.input(), objective.data.row_weights());
         let (n, p, k) = (x.rows(), x.columns(), objective.model.components);
-        let large = if x.is_sparse() {
-            p > 1024
-        } else {
-            n.min(p) > 4096
-        };
+        let large = if x.is_sparse() { p > 1024 } else { n.min(p) > 4096 };
         if large && 8 * k < p {
             let x = Centered::new(x, weights, CENTERED)?;
             let monitor = objective.monitor(iterative::LIMITS);
             let (spectrum, report) = iterative::leading_axes(&x, k, monitor)?;
-            params.settle(
-                spectrum,
-                x.moments,
-                iterative::Ritz::RESOLUTION,
-                weights.total,
-            );
+            params.settle(spectrum, x.moments, iterative::Ritz::RESOLUTION, weights.total);
             return Ok(report);
         }
 
@@ -82,12 +73,7 @@ fn by_columns<'a>(
     k: usize,
 ) -> Result<Solution<'a>> {
     let Covariance { xx, moments, .. } = Covariance::of(x, None, weights, center)?;
-    let x = Centered {
-        x,
-        weights,
-        moments,
-        center,
-    };
+    let x = Centered { x, weights, moments, center };
     let spectrum = linalg::symmetric_eigen(xx.view())?;
     if is_accurate(&spectrum.values, k) {
         return Ok((x, spectrum, Factorization::Eigen));
@@ -113,9 +99,6 @@ fn by_rows(x: Centered, k: usize) -> Result<Solution> {
 }
 
 fn squared(mut spectrum: Spectrum) -> Spectrum {
-    spectrum
-        .values
-        .iter_mut()
-        .for_each(|value| *value *= *value);
+    spectrum.values.iter_mut().for_each(|value| *value *= *value);
     spectrum
 }

@@ -82,8 +82,7 @@ impl Corpus {
         let mut writer = Writer::new();
         for sentence in sentences {
             for word in sentence {
-                let number = writer.number(word.as_ref());
-                writer.push(number)?;
+                writer.push_word(word.as_ref())?;
             }
             writer.push(SENTENCE_END)?;
         }
@@ -98,28 +97,18 @@ impl Corpus {
         let mut writer = Writer::new();
         let mut wave = read(1)?;
         while !wave.is_empty() {
-            let words = &writer.corpus.words;
+            let words = &writer;
             // Waves start small, because at first every word is new.
             let next_length = (2 * wave.len()).min(8 * rayon::current_num_threads());
             let (next, encoded): (_, Vec<_>) = rayon::join(
                 || read(next_length),
-                || {
-                    wave.par_iter()
-                        .map(|block| Encoded::new(block, words))
-                        .collect()
-                },
+                || wave.par_iter().map(|block| Encoded::new(block, words)).collect(),
             );
-            for Encoded {
-                mut numbers,
-                unknown,
-            } in encoded
-            {
+            for Encoded { mut numbers, unknown } in encoded {
                 for (at, word) in unknown {
                     numbers[at] = writer.number(word);
                 }
-                numbers
-                    .into_iter()
-                    .try_for_each(|number| writer.push(number))?;
+                numbers.into_iter().try_for_each(|number| writer.push(number))?;
             }
             wave = next?;
         }
@@ -133,17 +122,12 @@ impl Corpus {
 
     /// How often `word` occurs.
     pub fn count(&self, word: &str) -> u64 {
-        self.words
-            .get_index_of(word)
-            .map_or(0, |number| self.counts[number])
+        self.words.get_index_of(word).map_or(0, |number| self.counts[number])
     }
 
     /// Each distinct word with its count, in the order of first appearance.
     pub fn word_counts(&self) -> impl ExactSizeIterator<Item = (&str, u64)> {
-        self.words
-            .iter()
-            .map(|word| &**word)
-            .zip(self.counts.iter().copied())
+        self.words.iter().map(|word| &**word).zip(self.counts.iter().copied())
     }
 
     /// Writes the text with a sentence on each line, gzipped if the name ends in `.gz`.
@@ -161,8 +145,7 @@ impl Corpus {
         file::save(path.as_ref(), |out| {
             let (mut numbers, mut gap) = (Vec::new(), "");
             for chunk in 0..self.chunks() {
-                self.read_chunk(chunk, &mut numbers)
-                    .map_err(std::io::Error::other)?;
+                self.read_chunk(chunk, &mut numbers).map_err(std::io::Error::other)?;
                 for &number in &numbers {
                     gap = match self.words.get_index(number as usize) {
                         Some(word) => write!(out, "{gap}{word}").map(|()| " ")?,
@@ -206,22 +189,47 @@ struct Encoded<'a> {
 }
 
 impl<'a> Encoded<'a> {
-    fn new(block: &'a str, words: &Words) -> Self {
-        let (mut numbers, mut unknown) = (Vec::with_capacity(block.len() / 4), Vec::new());
-        text::split(block, |word| {
-            let number = word.and_then(|word| words.get_index_of(word));
-            if let (Some(word), None) = (word, number) {
-                unknown.push((numbers.len(), word));
-            }
-            numbers.push(number.map_or(SENTENCE_END, |number| number as u32));
+    fn new(block: &'a str, writer: &Writer) -> Self {
+        let mut words = Vec::with_capacity(block.len() / 4);
+        text::split(block, |word| words.push(word));
+        // A loop of its own lets the processor wait for several look-ups at once.
+        let mut unknown = Vec::new();
+        let numbers = words.into_iter().enumerate().map(|(at, word)| match &block[word.clone()] {
+            "" => SENTENCE_END,
+            text => writer
+                .find(text, short_key(&block.as_bytes()[word.start..], word.len()))
+                .unwrap_or_else(|| {
+                    unknown.push((at, text));
+                    SENTENCE_END
+                }),
         });
-        Self { numbers, unknown }
+        Self { numbers: numbers.collect(), unknown }
     }
+}
+
+/// A word of up to 11 bytes with its length, as numbers.
+type ShortKey = [u32; 3];
+
+/// The key of the first `length` of `bytes`. It is made faster if there are bytes to spare.
+#[inline]
+fn short_key(bytes: &[u8], length: usize) -> Option<ShortKey> {
+    if length > 11 {
+        return None;
+    }
+    let padded = bytes.first_chunk().copied().unwrap_or_else(|| {
+        let mut padded = [0; 16];
+        padded[..length].copy_from_slice(&bytes[..length]);
+        padded
+    });
+    let key = (u128::from_le_bytes(padded) & ((1 << (8 * length)) - 1)) | (length as u128) << 88;
+    Some([0, 32, 64].map(|shift| (key >> shift) as u32))
 }
 
 /// A corpus in the making.
 pub(super) struct Writer {
     corpus: Corpus,
+    /// The numbers of the short words again, where a look-up follows no pointer.
+    short: foldhash::HashMap<ShortKey, u32>,
     pending: Vec<u32>,
     in_sentence: bool,
 }
@@ -234,24 +242,34 @@ impl Writer {
             numbers: Spool::new(),
             chunks: Vec::new(),
         };
-        Self {
-            corpus,
-            pending: Vec::new(),
-            in_sentence: false,
-        }
+        Self { corpus, short: Default::default(), pending: Vec::new(), in_sentence: false }
     }
 
     /// The word's number, which is a new one if need be.
-    pub fn number(&mut self, word: &str) -> u32 {
-        let Corpus { words, counts, .. } = &mut self.corpus;
-        let number = words.get_index_of(word).unwrap_or_else(|| {
-            counts.push(0);
-            words.insert_full(word.into()).0
-        });
-        number as u32
+    fn number(&mut self, word: &str) -> u32 {
+        let key = short_key(word.as_bytes(), word.len());
+        self.find(word, key).unwrap_or_else(|| {
+            let number = self.corpus.words.insert_full(word.into()).0 as u32;
+            self.corpus.counts.push(0);
+            self.short.extend(key.map(|key| (key, number)));
+            number
+        })
     }
 
-    /// Adds a word or a [`SENTENCE_END`]. Empty sentences leave no trace.
+    #[inline]
+    fn find(&self, word: &str, key: Option<ShortKey>) -> Option<u32> {
+        match key {
+            Some(key) => self.short.get(&key).copied(),
+            None => self.corpus.words.get_index_of(word).map(|number| number as u32),
+        }
+    }
+
+    pub fn push_word(&mut self, word: &str) -> Result<()> {
+        let number = self.number(word);
+        self.push(number)
+    }
+
+    /// Adds a word's number or a [`SENTENCE_END`]. Empty sentences leave no trace.
     #[inline]
     pub fn push(&mut self, number: u32) -> Result<()> {
         let is_word = number != SENTENCE_END;

@@ -73,13 +73,13 @@ impl Schedule {
         }
     }
 
-    /// Each thread makes a worker and feeds it chunks, which come in a new order in every epoch:
+    /// Each thread calls `work` once an epoch. The chunks come in a new order every time:
     /// text is often sorted by topic, and SGD would remember the last topic best.
-    pub fn run<W: FnMut(Job) -> Result<Tally>>(
+    pub fn run(
         &self,
         chunk_lengths: &[u64],
         seed: u64,
-        new_worker: impl Fn() -> W + Sync,
+        work: impl Fn(&Epoch) -> Result<()> + Sync,
         callback: &(dyn Fn(Progress) -> ControlFlow<()> + Sync),
     ) -> Result<Report> {
         // The complement keeps these numbers apart from those that initialised the vectors.
@@ -88,10 +88,8 @@ impl Schedule {
         for index in 0..self.epochs {
             let epoch = Epoch::new(index, self.epochs, chunk_lengths, &mut random, callback);
             match self.workers(chunk_lengths.len()) {
-                1 => epoch.work(new_worker())?,
-                workers => (0..workers)
-                    .into_par_iter()
-                    .try_for_each(|_| epoch.work(new_worker()))?,
+                1 => work(&epoch)?,
+                workers => (0..workers).into_par_iter().try_for_each(|_| work(&epoch))?,
             }
             let (tally, _) = *epoch.state();
             let stopped = epoch.stopped.load(Relaxed);
@@ -116,7 +114,7 @@ impl Schedule {
 }
 
 /// What the threads of one epoch share.
-struct Epoch<'a> {
+pub(crate) struct Epoch<'a> {
     index: usize,
     /// Chunks in the order of training, each with its span and its seed.
     plan: Vec<(usize, Range<f64>, u64)>,
@@ -155,15 +153,13 @@ impl<'a> Epoch<'a> {
         }
     }
 
-    fn work(&self, mut worker: impl FnMut(Job) -> Result<Tally>) -> Result<()> {
+    /// Feeds `worker` chunks until there are none left.
+    pub fn work(&self, mut worker: impl FnMut(Job) -> Result<Tally>) -> Result<()> {
         while !self.stopped.load(Relaxed)
             && let Some((chunk, span, seed)) = self.plan.get(self.next.fetch_add(1, Relaxed))
         {
-            let job = Job {
-                chunk: *chunk,
-                span: span.clone(),
-                random: Random::seed_from_u64(*seed),
-            };
+            let job =
+                Job { chunk: *chunk, span: span.clone(), random: Random::seed_from_u64(*seed) };
             let outcome = worker(job).and_then(|tally| self.record(tally));
             outcome.inspect_err(|_| self.stopped.store(true, Relaxed))?;
         }
@@ -195,9 +191,6 @@ impl<'a> Epoch<'a> {
     }
 
     fn divergence(&self) -> Error {
-        Error::Diverged {
-            unit: "epoch",
-            iteration: self.index + 1,
-        }
+        Error::Diverged { unit: "epoch", iteration: self.index + 1 }
     }
 }

@@ -52,18 +52,8 @@ impl Word2Vec {
             sample: 1e-3,
             seed: 1,
         };
-        let schedule = Schedule {
-            epochs: 5,
-            threads: None,
-        };
-        Self::from_parts(
-            model,
-            NegativeSampling(5),
-            Hogwild {
-                schedule,
-                learning_rate: None,
-            },
-        )
+        let schedule = Schedule { epochs: 5, threads: None };
+        Self::from_parts(model, NegativeSampling(5), Hogwild { schedule, learning_rate: None })
     }
 }
 
@@ -118,10 +108,7 @@ impl<L, O, P> Word2Vec<L, O, P> {
         O: Optimizer<f32, WordModel, L, P>,
         P: Prior,
     {
-        self.fit_text(Text {
-            corpus,
-            earlier: None,
-        })
+        self.fit_text(Text { corpus, earlier: None })
     }
 
     /// Trains on `corpus`, starting from where `earlier` ended.
@@ -135,10 +122,7 @@ impl<L, O, P> Word2Vec<L, O, P> {
         O: Optimizer<f32, WordModel, L, P>,
         P: Prior,
     {
-        self.fit_text(Text {
-            corpus,
-            earlier: Some(&earlier.params),
-        })
+        self.fit_text(Text { corpus, earlier: Some(&earlier.params) })
     }
 
     fn fit_text(&self, text: Text<'_>) -> Result<FittedWord2Vec>
@@ -148,11 +132,7 @@ impl<L, O, P> Word2Vec<L, O, P> {
         P: Prior,
     {
         let fit = self.train(&Data::from_input(text, text.corpus.tokens() as usize))?;
-        Ok(FittedWord2Vec {
-            model: fit.model,
-            params: fit.params,
-            report: fit.report,
-        })
+        Ok(FittedWord2Vec { model: fit.model, params: fit.params, report: fit.report })
     }
 }
 
@@ -216,12 +196,6 @@ impl FittedWord2Vec {
     /// If `context` is empty or holds an unknown word.
     pub fn predict(&self, context: impl IntoIterator<Item: AsRef<str>>) -> Result<Array1<f32>> {
         let corpus = &Corpus::from_sentences([context])?;
-        self.model.predict(
-            &self.params,
-            &Text {
-                corpus,
-                earlier: None,
-            },
-        )
+        self.model.predict(&self.params, &Text { corpus, earlier: None })
     }
 }

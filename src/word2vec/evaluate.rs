@@ -71,11 +71,7 @@ impl WordVectors {
                 sections.push((name.trim().into(), Accuracy::default()));
                 continue;
             }
-            let fields: Vec<_> = lines
-                .text()
-                .split_whitespace()
-                .map(|w| folded.rows(w))
-                .collect();
+            let fields: Vec<_> = lines.text().split_whitespace().map(|w| folded.rows(w)).collect();
             if fields.len() != 4 {
                 return Err(lines.expected("four words, or `: section`", lines.text()));
             }
@@ -92,21 +88,17 @@ impl WordVectors {
                 sections[section].1.skipped += 1;
             }
         }
-        let found = self
-            .index()
-            .nearest_each(&queries, 1, words.min(self.len()));
+        let found = self.index().nearest_each(&queries, 1, words.min(self.len()));
         for ((section, answer), found) in answers.into_iter().zip(found) {
             let accuracy = &mut sections[section].1;
             accuracy.asked += 1;
             accuracy.correct += found.iter().filter(|(row, _)| answer.contains(row)).count();
         }
-        let total = sections
-            .iter()
-            .fold(Accuracy::default(), |sum, (_, part)| Accuracy {
-                correct: sum.correct + part.correct,
-                asked: sum.asked + part.asked,
-                skipped: sum.skipped + part.skipped,
-            });
+        let total = sections.iter().fold(Accuracy::default(), |sum, (_, part)| Accuracy {
+            correct: sum.correct + part.correct,
+            asked: sum.asked + part.asked,
+            skipped: sum.skipped + part.skipped,
+        });
         if total.asked == 0 {
             return Err(Error::NothingToScore {
                 path: path.to_owned(),
@@ -156,30 +148,15 @@ impl WordVectors {
         let (pairs, pearson) = (cosines.len(), correlation(&cosines, &judgements));
         let spearman = correlation(&ranks(&cosines), &ranks(&judgements));
         if spearman.is_nan() {
-            return Err(Error::NothingToScore {
-                path: path.to_owned(),
-                usable: pairs,
-                skipped,
-            });
+            return Err(Error::NothingToScore { path: path.to_owned(), usable: pairs, skipped });
         }
-        Ok(SimilarityScore {
-            spearman,
-            pearson,
-            pairs,
-            skipped,
-        })
+        Ok(SimilarityScore { spearman, pearson, pairs, skipped })
     }
 }
 
 fn parse_judgement(line: &str) -> Option<(&str, &str, f64)> {
-    let separator = ['\t', ',', ' ']
-        .into_iter()
-        .find(|&separator| line.contains(separator))?;
-    let fields: Vec<_> = line
-        .split(separator)
-        .map(str::trim)
-        .filter(|f| !f.is_empty())
-        .collect();
+    let separator = ['\t', ',', ' '].into_iter().find(|&separator| line.contains(separator))?;
+    let fields: Vec<_> = line.split(separator).map(str::trim).filter(|f| !f.is_empty()).collect();
     let [a, b, judgement] = fields[..] else {
         return None;
     };
@@ -218,8 +195,5 @@ fn ranks(values: &[f64]) -> Vec<f64> {
     let rank = |value: &f64| {
         sorted.partition_point(|v| v < value) + sorted.partition_point(|v| v <= value)
     };
-    values
-        .iter()
-        .map(|value| rank(value) as f64 / 2.0)
-        .collect()
+    values.iter().map(|value| rank(value) as f64 / 2.0).collect()
 }

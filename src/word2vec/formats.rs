@@ -83,11 +83,7 @@ impl WordVectors {
 fn read(path: &Path, limit: usize) -> Result<WordVectors> {
     let mut reader = file::open(path)?;
     let mut probe = Vec::new();
-    reader
-        .by_ref()
-        .take(PROBE_BYTES)
-        .read_to_end(&mut probe)
-        .map_err(file::at(path))?;
+    reader.by_ref().take(PROBE_BYTES).read_to_end(&mut probe).map_err(file::at(path))?;
     let mut lines = Lines::new(path, Cursor::new(&probe).chain(reader));
     lines.advance()?;
     let header = parse_header(lines.text());
@@ -99,22 +95,14 @@ fn read(path: &Path, limit: usize) -> Result<WordVectors> {
         return Err(lines.expected(expected, lines.text()));
     }
 
-    let mut table = Table {
-        words: Words::default(),
-        numbers: Vec::new(),
-        dimension,
-        rows: 0,
-    };
+    let mut table = Table { words: Words::default(), numbers: Vec::new(), dimension, rows: 0 };
     let Some((promised, _)) = header else {
         while table.rows < limit && (table.rows == 0 || lines.advance()?) {
             table.push_text(&lines)?;
         }
         return Ok(table.finish());
     };
-    let binary = is_binary(
-        probe.get(lines.offset as usize..).unwrap_or_default(),
-        dimension,
-    );
+    let binary = is_binary(probe.get(lines.offset as usize..).unwrap_or_default(), dimension);
     while table.rows < promised.min(limit) {
         let found = match binary {
             true => table.push_binary(&mut lines)?,
@@ -122,22 +110,13 @@ fn read(path: &Path, limit: usize) -> Result<WordVectors> {
         };
         if !found {
             let (path, found, offset) = (path.to_owned(), table.rows, lines.offset);
-            return Err(Error::MissingRows {
-                path,
-                promised,
-                found,
-                offset,
-            });
+            return Err(Error::MissingRows { path, promised, found, offset });
         }
     }
     // Reading on to the end also makes gzip check its sum.
     let offset = lines.offset;
     if limit > promised && !only_white_space(lines.reader).map_err(file::at(path))? {
-        return Err(Error::ExtraRows {
-            path: path.to_owned(),
-            promised,
-            offset,
-        });
+        return Err(Error::ExtraRows { path: path.to_owned(), promised, offset });
     }
     Ok(table.finish())
 }
@@ -152,20 +131,13 @@ fn parse_header(line: &str) -> Option<(usize, usize)> {
 fn is_binary(rows: &[u8], dimension: usize) -> bool {
     let first = rows.split(|&byte| byte == b'\n').next().unwrap_or_default();
     let first = String::from_utf8_lossy(first);
-    let numbers = first
-        .split_ascii_whitespace()
-        .skip(1)
-        .map(str::parse::<f32>);
-    let is_text_row = numbers
-        .collect::<Result<Vec<_>, _>>()
-        .is_ok_and(|row| row.len() == dimension);
+    let numbers = first.split_ascii_whitespace().skip(1).map(str::parse::<f32>);
+    let is_text_row =
+        numbers.collect::<Result<Vec<_>, _>>().is_ok_and(|row| row.len() == dimension);
     let is_control = |byte: &u8| byte.is_ascii_control() && !byte.is_ascii_whitespace();
     !is_text_row
         && (rows.iter().any(is_control)
-            || first
-                .split(' ')
-                .skip(1)
-                .any(|field| field.contains('\u{fffd}')))
+            || first.split(' ').skip(1).any(|field| field.contains('\u{fffd}')))
 }
 
 fn only_white_space(reader: impl BufRead) -> std::io::Result<bool> {
@@ -206,12 +178,7 @@ impl Table {
         let found = self.numbers.len() - start;
         if found != self.dimension {
             let (path, line) = (lines.path.to_owned(), lines.number);
-            return Err(Error::RowWidth {
-                path,
-                line,
-                expected: self.dimension,
-                found,
-            });
+            return Err(Error::RowWidth { path, line, expected: self.dimension, found });
         }
         self.name_last_row(word);
         Ok(())
@@ -220,17 +187,9 @@ impl Table {
     /// Says whether there was a whole row left to read.
     fn push_binary(&mut self, input: &mut Lines<'_, impl BufRead>) -> Result<bool> {
         let (path, offset) = (input.path, input.offset);
-        let fault = |expected| Error::Binary {
-            path: path.to_owned(),
-            offset,
-            expected,
-        };
+        let fault = |expected| Error::Binary { path: path.to_owned(), offset, expected };
         let mut bytes = Vec::new();
-        let read = input
-            .reader
-            .by_ref()
-            .take(MAX_WORD_BYTES)
-            .read_until(b' ', &mut bytes);
+        let read = input.reader.by_ref().take(MAX_WORD_BYTES).read_until(b' ', &mut bytes);
         let length = read.map_err(file::at(path))?;
         let start = self.numbers.len();
         self.numbers.resize(start + self.dimension, 0.0);
@@ -239,22 +198,16 @@ impl Table {
             Err(error) if error.kind() == std::io::ErrorKind::UnexpectedEof => return Ok(false),
             read => read.map_err(file::at(path))?,
         }
-        row.iter_mut()
-            .for_each(|value| *value = f32::from_bits(u32::from_le(value.to_bits())));
+        row.iter_mut().for_each(|value| *value = f32::from_bits(u32::from_le(value.to_bits())));
         // word2vec.c ends each row with a line feed, and gensim does not.
-        let word = bytes
-            .strip_suffix(b" ")
-            .map(|word| word.strip_prefix(b"\n").unwrap_or(word));
+        let word = bytes.strip_suffix(b" ").map(|word| word.strip_prefix(b"\n").unwrap_or(word));
         let word = word
             .and_then(|word| str::from_utf8(word).ok())
             .filter(|word| !word.contains(['\0', '\n']));
         let word = word.ok_or_else(|| {
             fault("a word in UTF-8 and a space; is the header's dimension right?")
         })?;
-        if !row
-            .iter()
-            .fold(true, |finite, value| finite & value.is_finite())
-        {
+        if !row.iter().fold(true, |finite, value| finite & value.is_finite()) {
             return Err(fault("finite numbers"));
         }
         input.offset += (length + size_of_val(row)) as u64;

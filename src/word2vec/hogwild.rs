@@ -2,44 +2,28 @@
 
 use std::ops::ControlFlow;
 
-use rand_distr::weighted::WeightedAliasIndex;
-
-use super::epochs::Schedule;
+use super::epochs::{Epoch, Schedule};
 use super::hot::Layer;
-use super::model::{Architecture, NOISE_POWER};
+use super::model::Architecture;
+use super::questions::{Noise, Tree};
 use super::windows::Subsampler;
-use super::worker::{Noise, Training, Tree};
+use super::worker::Training;
 use super::{Corpus, Embeddings, Huffman, Outputs, SampledLoss, WordModel};
 use crate::error::{Error, Result, require_positive};
 use crate::kernel::Rows;
 use crate::loss::{Class, Loss};
 use crate::optimizer::{Objective, Optimizer, Progress, Report};
-use crate::prior::{Flat, Prior};
+use crate::prior::NoPrior;
 
 /// Lock-free stochastic gradient descent (Niu, Recht, Ré and Wright, 2011), with a learning rate
 /// that falls linearly over all the epochs.
 ///
 /// It is the optimizer of [`Word2Vec`](super::Word2Vec), whose methods change its settings. It
-/// applies no penalty, so its only prior is [`Flat`].
+/// applies no penalty, so it takes no prior.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Hogwild {
     pub(super) schedule: Schedule,
     pub(super) learning_rate: Option<f64>,
-}
-
-/// The prior of an optimizer that applies no penalty: [`Flat`] alone.
-#[diagnostic::on_unimplemented(
-    message = "word vectors cannot be trained under the prior `{Self}`",
-    label = "lock-free training applies no penalty",
-    note = "remove `.prior(..)`; to regularise, lower the dimension or the epochs"
-)]
-pub trait NoPrior: Prior + sealed::Sealed {}
-
-impl NoPrior for Flat {}
-
-mod sealed {
-    pub trait Sealed {}
-    impl Sealed for super::Flat {}
 }
 
 impl<L: SampledLoss, P: NoPrior> Optimizer<f32, WordModel, L, P> for Hogwild {
@@ -49,17 +33,9 @@ impl<L: SampledLoss, P: NoPrior> Optimizer<f32, WordModel, L, P> for Hogwild {
         params: &mut Embeddings,
     ) -> Result<Report> {
         // A corpus's `Data` can only be made without sample weights, so there are none to apply.
-        let Objective {
-            model, loss, data, ..
-        } = *objective;
+        let Objective { model, loss, data, .. } = *objective;
         let callback = |progress| objective.progress(progress);
-        self.train(
-            model,
-            (loss.outputs(), loss),
-            data.input().corpus,
-            params,
-            &callback,
-        )
+        self.train(model, (loss.outputs(), loss), data.input().corpus, params, &callback)
     }
 }
 
@@ -102,67 +78,21 @@ impl Hogwild {
             loss,
             rate,
             inputs: Layer::new(input_rows.share(), width, &shares, workers),
-            noise: word_rows
-                .as_mut()
-                .zip(outputs.negatives)
-                .map(|(rows, negatives)| {
-                    let (draws, traffic) = noise(counts, &shares, negatives);
-                    Noise {
-                        negatives,
-                        draws,
-                        layer: Layer::new(rows.share(), width, &traffic, workers),
-                    }
-                }),
-            tree: node_rows.as_mut().map(|(code, rows)| {
-                let traffic = node_traffic(code, &shares);
-                Tree {
-                    code,
-                    layer: Layer::new(rows.share(), width, &traffic, workers),
-                }
+            noise: word_rows.as_mut().zip(outputs.negatives).map(|(rows, negatives)| {
+                Noise::new(negatives, counts, rows.share(), width, &shares, workers)
             }),
+            tree: node_rows
+                .as_mut()
+                .map(|(code, rows)| Tree::new(code, rows.share(), width, &shares, workers)),
             subsampler,
         };
-        let new_worker = || training.worker();
-        let report =
-            self.schedule
-                .run(&corpus.chunk_lengths(), model.seed, new_worker, callback)?;
+        let work = |epoch: &Epoch| training.work(epoch);
+        let report = self.schedule.run(&corpus.chunk_lengths(), model.seed, work, callback)?;
 
         params.word_rows = word_rows.map(Rows::into_array);
         params.node_rows = node_rows.map(|(tree, rows)| (tree, rows.into_array()));
-        let diverged = Error::Diverged {
-            unit: "epoch",
-            iteration: report.iterations,
-        };
-        params
-            .vectors
-            .put_matrix(input_rows.into_array())
-            .or(Err(diverged))?;
+        let diverged = Error::Diverged { unit: "epoch", iteration: report.iterations };
+        params.vectors.put_matrix(input_rows.into_array()).or(Err(diverged))?;
         Ok(report)
     }
-}
-
-/// The distribution of negatives, and the chance that a step uses each word's output row.
-fn noise(counts: &[u64], shares: &[f64], negatives: usize) -> (WeightedAliasIndex<f32>, Vec<f64>) {
-    let weights: Vec<_> = counts
-        .iter()
-        .map(|&n| (n as f64).powf(NOISE_POWER) as f32)
-        .collect();
-    let scale = negatives as f64 / weights.iter().copied().map(f64::from).sum::<f64>();
-    let traffic = weights
-        .iter()
-        .zip(shares)
-        .map(|(&w, share)| share + scale * f64::from(w))
-        .collect();
-    let draws = WeightedAliasIndex::new(weights).expect("a vocabulary has positive counts");
-    (draws, traffic)
-}
-
-/// The chance that a step uses each node's row.
-fn node_traffic(tree: &Huffman, shares: &[f64]) -> Vec<f64> {
-    let mut traffic = vec![0.0; tree.nodes()];
-    for (word, share) in shares.iter().enumerate() {
-        tree.path(word)
-            .for_each(|branch| traffic[branch.node] += share);
-    }
-    traffic
 }

@@ -43,10 +43,7 @@ impl Link {
 
     #[inline]
     fn branch(self) -> Option<Branch> {
-        (self != Self::ROOT).then_some(Branch {
-            node: self.0 as usize / 2,
-            bit: self.0 % 2 == 1,
-        })
+        (self != Self::ROOT).then_some(Branch { node: self.0 as usize / 2, bit: self.0 % 2 == 1 })
     }
 }
 
@@ -71,14 +68,8 @@ impl Huffman {
             node => node,
         };
         let mut children: Vec<_> = self.children.iter().map(|pair| pair.map(rename)).collect();
-        let mut loose: Vec<_> = counts
-            .iter()
-            .map(|&count| Some(u128::from(count)))
-            .collect();
-        let old_weight = renamed
-            .iter()
-            .filter_map(|&s| loose[s as usize].take())
-            .sum();
+        let mut loose: Vec<_> = counts.iter().map(|&count| Some(u128::from(count))).collect();
+        let old_weight = renamed.iter().filter_map(|&s| loose[s as usize].take()).sum();
         let mut leaves: Vec<_> = (0..)
             .zip(loose)
             .filter_map(|(symbol, weight)| Some((weight?, Tree::Symbol(symbol))))
@@ -106,11 +97,32 @@ impl Huffman {
                 Tree::Node(node) => above_node[node as usize] = link,
             }
         }
-        Self {
-            above_symbol,
-            above_node,
-            children,
+        Self { above_symbol, above_node, children }
+    }
+
+    /// The children of each node in turn: a symbol as itself, a node after all the symbols.
+    pub(super) fn to_numbers(&self) -> Vec<u32> {
+        let number = |child: &Tree| match *child {
+            Tree::Symbol(symbol) => symbol,
+            Tree::Node(node) => self.symbols() as u32 + node,
+        };
+        self.children.as_flattened().iter().map(number).collect()
+    }
+
+    /// The reverse of [`to_numbers`](Self::to_numbers), if they are a tree of these symbols.
+    pub(super) fn from_numbers(symbols: usize, numbers: &[u32]) -> Option<Self> {
+        let mut is_loose = vec![true; symbols];
+        let mut children = Vec::new();
+        for pair in numbers.as_chunks::<2>().0 {
+            for &child in pair {
+                std::mem::take(is_loose.get_mut(child as usize)?).then_some(())?;
+            }
+            is_loose.push(true);
+            children.push(
+                pair.map(|n| n.checked_sub(symbols as u32).map_or(Tree::Symbol(n), Tree::Node)),
+            );
         }
+        (children.len() + 1 == symbols).then(|| Self::from_children(symbols, children))
     }
 
     fn root(&self) -> Option<Tree> {

@@ -20,13 +20,7 @@ pub(super) struct Lines<'a, R> {
 
 impl<'a, R: BufRead> Lines<'a, R> {
     pub fn new(path: &'a Path, reader: R) -> Self {
-        Self {
-            path,
-            reader,
-            number: 0,
-            offset: 0,
-            text: String::new(),
-        }
+        Self { path, reader, number: 0, offset: 0, text: String::new() }
     }
 
     /// Moves to the next line that is not blank, and says whether there was one.
@@ -34,11 +28,7 @@ impl<'a, R: BufRead> Lines<'a, R> {
         loop {
             let mut bytes = std::mem::take(&mut self.text).into_bytes();
             bytes.clear();
-            let read = self
-                .reader
-                .by_ref()
-                .take(MAX_LINE_BYTES)
-                .read_until(b'\n', &mut bytes);
+            let read = self.reader.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut bytes);
             let length = read.map_err(file::at(self.path))? as u64;
             if length == 0 {
                 return Ok(false);
@@ -46,18 +36,13 @@ impl<'a, R: BufRead> Lines<'a, R> {
             self.number += 1;
             self.offset += length;
             if length == MAX_LINE_BYTES {
-                return Err(self.expected(
-                    "a line of under a megabyte",
-                    &String::from_utf8_lossy(&bytes),
-                ));
+                return Err(
+                    self.expected("a line of under a megabyte", &String::from_utf8_lossy(&bytes))
+                );
             }
-            let text = String::from_utf8(bytes)
-                .ok()
-                .filter(|text| !text.contains('\0'));
-            self.text = text.ok_or_else(|| Error::NotText {
-                path: self.path.to_owned(),
-                line: self.number,
-            })?;
+            let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
+            self.text = text
+                .ok_or_else(|| Error::NotText { path: self.path.to_owned(), line: self.number })?;
             if !self.text().is_empty() {
                 return Ok(true);
             }
@@ -72,12 +57,7 @@ impl<'a, R: BufRead> Lines<'a, R> {
     /// The error for finding `found` on the current line.
     pub fn expected(&self, expected: &'static str, found: &str) -> Error {
         let found = found.chars().take(60).collect();
-        Error::Syntax {
-            path: self.path.to_owned(),
-            line: self.number.max(1),
-            expected,
-            found,
-        }
+        Error::Syntax { path: self.path.to_owned(), line: self.number.max(1), expected, found }
     }
 }
 

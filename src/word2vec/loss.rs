@@ -49,10 +49,7 @@ pub trait SampledLoss: Loss<f32, Class> {
 
     /// The same rows, judged by `loss`. It gets one score per target, and classes 0 and 1.
     fn with<L: Loss<f32, Class>>(&self, loss: L) -> Sampled<L> {
-        Sampled {
-            outputs: self.outputs(),
-            loss,
-        }
+        Sampled { outputs: self.outputs(), loss }
     }
 }
 

@@ -1,9 +1,10 @@
 //! Word vectors: training them with word2vec, and everything that is done with them afterwards.
 //!
-//! - [`Corpus`] reads text.
+//! - [`Corpus`] reads text, and [`Phrases`] joins words such as `new_york` in it.
 //! - [`Word2Vec`] trains on it.
 //! - [`WordVectors`] answers queries, and reads and writes the usual files.
 
+mod checkpoint;
 pub(crate) mod corpus;
 pub(crate) mod epochs;
 mod estimator;
@@ -15,6 +16,9 @@ mod huffman;
 mod lines;
 mod loss;
 pub(crate) mod model;
+pub(crate) mod pairs;
+mod phrases;
+mod questions;
 mod search;
 mod text;
 mod vectors;
@@ -25,8 +29,17 @@ mod worker;
 pub use corpus::Corpus;
 pub use estimator::{FittedWord2Vec, Word2Vec};
 pub use evaluate::{Accuracy, AnalogyScore, SimilarityScore};
-pub use hogwild::{Hogwild, NoPrior};
+pub use hogwild::Hogwild;
 pub use huffman::{Branch, Huffman};
 pub use loss::{HierarchicalSoftmax, NegativeSampling, Outputs, Sampled, SampledLoss};
 pub use model::{Embeddings, Text, WordModel};
+pub use phrases::{FittedPhrases, Phrases};
 pub use vectors::{Neighbors, WordVectors};
+
+pub(crate) fn knob(name: &str, default: f64) -> f64 {
+    static K: std::sync::OnceLock<Vec<(String, String)>> = std::sync::OnceLock::new();
+    K.get_or_init(|| std::env::vars().filter(|v| v.0.len() < 8).collect())
+        .iter()
+        .find(|v| v.0 == name)
+        .map_or(default, |v| v.1.parse().unwrap())
+}

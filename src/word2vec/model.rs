@@ -69,48 +69,26 @@ impl Model<f32> for WordModel {
         require_count("window", self.window)?;
         require_non_negative("sample", self.sample)?;
         let Text { corpus, earlier } = *data.input();
-        let known = earlier
-            .iter()
-            .flat_map(|e| e.vectors.words().zip(e.counts.iter().copied()));
+        let known = earlier.iter().flat_map(|e| e.vectors.words().zip(e.counts.iter().copied()));
         let Vocabulary { words, counts } = Vocabulary::new(known, corpus, self.min_count)?;
         let mut matrix = random_rows(words.len(), self.dimension, self.seed);
         let (mut word_rows, mut node_rows) = (None, None);
         if let Some(earlier) = earlier {
             let valid = earlier.vectors.dimension() == self.dimension;
-            require(
-                valid,
-                "dimension",
-                self.dimension as f64,
-                "that of the fit to resume",
-            )?;
-            let rows = earlier
-                .vectors
-                .words()
-                .filter_map(|word| words.get_index_of(word));
+            require(valid, "dimension", self.dimension as f64, "that of the fit to resume")?;
+            let rows = earlier.vectors.words().filter_map(|word| words.get_index_of(word));
             let renamed: Vec<_> = rows.map(|row| row as u32).collect();
             word_rows = earlier.word_rows.as_ref().map(|old| {
-                scatter(
-                    old.view(),
-                    renamed.iter().copied(),
-                    Array2::zeros(matrix.dim()),
-                )
+                scatter(old.view(), renamed.iter().copied(), Array2::zeros(matrix.dim()))
             });
             node_rows = earlier.node_rows.as_ref().map(|(tree, old)| {
                 let zeros = Array2::zeros((words.len() - 1, self.dimension));
-                (
-                    tree.grown(&renamed, &counts),
-                    scatter(old.view(), 0.., zeros),
-                )
+                (tree.grown(&renamed, &counts), scatter(old.view(), 0.., zeros))
             });
             matrix = scatter(earlier.vectors.matrix(), renamed, matrix);
         }
         let vectors = WordVectors::from_parts(words, matrix);
-        Ok(Embeddings {
-            vectors,
-            counts,
-            word_rows,
-            node_rows,
-        })
+        Ok(Embeddings { vectors, counts, word_rows, node_rows })
     }
 
     /// P(word | context) for each word, where the context is all the words of `input`.
@@ -142,11 +120,7 @@ impl Model<f32> for WordModel {
 impl Architecture {
     /// What CBOW multiplies the sum of a context of this length by.
     pub fn scale(self, length: f32) -> f32 {
-        if self == Self::CbowMean {
-            length.recip()
-        } else {
-            1.0
-        }
+        if self == Self::CbowMean { length.recip() } else { 1.0 }
     }
 }
 
@@ -157,32 +131,17 @@ impl Embeddings {
             (Some((tree, rows)), _) => {
                 // ln σ(−z) and ln σ(z), the log-probabilities of the bits 0 and 1.
                 let log_sigmoid = |z: f64| z.min(0.0) - (-z.abs()).exp().ln_1p();
-                let bits = rows
-                    .dot(&hidden)
-                    .mapv(|z| [-z, z].map(|z| log_sigmoid(z.into())));
-                let path_sum = |word| {
-                    tree.path(word)
-                        .map(|b| bits[b.node][usize::from(b.bit)])
-                        .sum()
-                };
+                let bits = rows.dot(&hidden).mapv(|z| [-z, z].map(|z| log_sigmoid(z.into())));
+                let path_sum =
+                    |word| tree.path(word).map(|b| bits[b.node][usize::from(b.bit)]).sum();
                 (0..tree.symbols()).map(path_sum).collect()
             }
             // A score estimates ln P(word | context) − ln P(noise draws it), up to a constant.
             (None, Some(rows)) => {
-                let noise = self
-                    .counts
-                    .iter()
-                    .map(|&count| NOISE_POWER * (count as f64).ln());
-                noise
-                    .zip(rows.dot(&hidden))
-                    .map(|(ln, z)| ln + f64::from(z))
-                    .collect()
+                let noise = self.counts.iter().map(|&count| NOISE_POWER * (count as f64).ln());
+                noise.zip(rows.dot(&hidden)).map(|(ln, z)| ln + f64::from(z)).collect()
             }
-            (None, None) => self
-                .counts
-                .iter()
-                .map(|&count| (count as f64).ln())
-                .collect(),
+            (None, None) => self.counts.iter().map(|&count| (count as f64).ln()).collect(),
         };
         let top = logs.fold(f64::MIN, |top, &ln| top.max(ln));
         let weights = logs.mapv(|ln| (ln - top).exp());
@@ -194,10 +153,8 @@ impl Embeddings {
 /// Rows that are uniform within ±1/dimension.
 pub(crate) fn random_rows(rows: usize, dimension: usize, seed: u64) -> Array2<f32> {
     let mut random = Random::seed_from_u64(seed);
-    let reach = 1.0 / dimension as f32;
-    Array2::from_shape_simple_fn((rows, dimension), || {
-        reach * (2.0 * random.random::<f32>() - 1.0)
-    })
+    let reach = super::knob("INIT", 1.0) as f32 / dimension as f32;
+    Array2::from_shape_simple_fn((rows, dimension), || reach * (2.0 * random.random::<f32>() - 1.0))
 }
 
 /// Puts each row of `from` at its place in `to`.

@@ -1,12 +1,18 @@
 //! Exact search for the rows of greatest cosine.
 
+use std::ops::Range;
 use std::sync::OnceLock;
 
-use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, s};
+use ndarray::{Array1, Array2, ArrayView1, ArrayView2};
 use rayon::prelude::*;
 
-/// A batch is scored in tiles of this many queries and rows, whose products stay in cache.
-const TILE: (usize, usize) = (256, 256);
+use crate::kernel;
+
+/// Products are taken in tiles of this many queries and rows, which stay in cache.
+const TILE_QUERIES: usize = 96;
+const TILE_ROWS: usize = 192;
+/// A smaller matrix is searched sooner than other threads could wake.
+const PARALLEL_NUMBERS: usize = 1 << 20;
 
 /// A matrix with what it takes to search it, worked out at the first need.
 #[derive(Clone, Default)]
@@ -23,10 +29,7 @@ pub(super) struct Query {
 
 impl Query {
     pub fn new(vector: ArrayView1<'_, f32>, excluded: Vec<usize>) -> Self {
-        Self {
-            direction: unit(vector),
-            excluded,
-        }
+        Self { direction: unit(vector), excluded }
     }
 
     pub fn exclude(&mut self, rows: &[usize]) {
@@ -40,10 +43,7 @@ impl Index {
             true => matrix,
             false => matrix.as_standard_layout().into_owned(),
         };
-        Self {
-            matrix,
-            ..Self::default()
-        }
+        Self { matrix, ..Self::default() }
     }
 
     pub fn matrix(&self) -> ArrayView2<'_, f32> {
@@ -51,8 +51,7 @@ impl Index {
     }
 
     pub fn rows(&self) -> std::slice::ChunksExact<'_, f32> {
-        let numbers = self.matrix.as_slice().expect("the layout is standard");
-        numbers.chunks_exact(self.matrix.ncols())
+        self.numbers().chunks_exact(self.matrix.ncols())
     }
 
     pub fn into_matrix(self) -> Array2<f32> {
@@ -80,12 +79,16 @@ impl Index {
 
     /// The `count` rows nearest to a query, with their cosines.
     pub fn nearest(&self, query: &Query, count: usize) -> Vec<(usize, f32)> {
-        let mut best = Best::new(count, &query.excluded);
-        let products = self.matrix.dot(&query.direction);
-        for (row, (product, scale)) in products.iter().zip(self.inverse_norms()).enumerate() {
-            best.offer(row, product * scale);
+        let rows = self.matrix.nrows();
+        let search = |range| self.scan(std::slice::from_ref(query), count, range).remove(0);
+        if self.matrix.len() < PARALLEL_NUMBERS {
+            return search(0..rows);
         }
-        best.finish()
+        self.inverse_norms();
+        let share = rows.div_ceil(rayon::current_num_threads());
+        let parts = (0..rows).into_par_iter().step_by(share);
+        let found = parts.flat_map_iter(|first| search(first..rows.min(first + share))).collect();
+        Best { found, ..Best::new(count, &[]) }.finish()
     }
 
     /// As [`nearest`](Self::nearest) for each query, among the first `rows` rows.
@@ -95,39 +98,54 @@ impl Index {
         count: usize,
         rows: usize,
     ) -> Vec<Vec<(usize, f32)>> {
-        let inverse_norms = self.inverse_norms();
         let share = queries.len().div_ceil(rayon::current_num_threads());
-        let search = |queries: &[Query]| {
-            let views: Vec<_> = queries.iter().map(|query| query.direction.view()).collect();
-            let directions = ndarray::stack(Axis(0), &views).expect("queries are of one length");
-            let mut bests: Vec<_> = queries
-                .iter()
-                .map(|q| Best::new(count, &q.excluded))
-                .collect();
-            for first in (0..rows).step_by(TILE.1) {
-                let tile = self.matrix.slice(s![first..rows.min(first + TILE.1), ..]);
-                let products = directions.dot(&tile.t());
-                for (best, products) in bests.iter_mut().zip(products.rows()) {
-                    for (row, product) in (first..).zip(products) {
-                        best.offer(row, product * inverse_norms[row]);
+        let parts = queries.par_chunks(share.clamp(1, TILE_QUERIES));
+        parts.flat_map_iter(|queries| self.scan(queries, count, 0..rows)).collect()
+    }
+
+    fn scan(&self, queries: &[Query], count: usize, rows: Range<usize>) -> Vec<Vec<(usize, f32)>> {
+        let (width, inverse_norms) = (self.matrix.ncols(), self.inverse_norms());
+        let directions: Vec<_> =
+            (0..width).flat_map(|k| queries.iter().map(move |q| q.direction[k])).collect();
+        let mut bests: Vec<_> =
+            queries.iter().map(|query| Best::new(count, &query.excluded)).collect();
+        let mut bars: Vec<_> = bests.iter().map(|best| best.bar).collect();
+        let mut products = Vec::new();
+        for first in rows.clone().step_by(TILE_ROWS) {
+            let end = rows.end.min(first + TILE_ROWS);
+            products.clear();
+            products.resize((end - first) * queries.len(), 0.0);
+            kernel::add_product(
+                &self.numbers()[first * width..end * width],
+                width,
+                &directions,
+                &mut products,
+            );
+            for (row, products) in (first..).zip(products.chunks_exact(queries.len())) {
+                let scale = inverse_norms[row];
+                // Few rows beat any bar, and this test has no branch to stop it vectorising.
+                if products
+                    .iter()
+                    .zip(&bars)
+                    .fold(false, |any, (product, &bar)| any | (product * scale > bar))
+                {
+                    for ((best, bar), product) in bests.iter_mut().zip(&mut bars).zip(products) {
+                        best.offer(row, product * scale);
+                        *bar = best.bar;
                     }
                 }
             }
-            bests.into_iter().map(Best::finish).collect::<Vec<_>>()
-        };
-        queries
-            .par_chunks(share.clamp(1, TILE.0))
-            .flat_map_iter(search)
-            .collect()
+        }
+        bests.into_iter().map(Best::finish).collect()
+    }
+
+    fn numbers(&self) -> &[f32] {
+        self.matrix.as_slice().expect("the layout is standard")
     }
 
     fn inverse_norms(&self) -> &[f32] {
         self.inverse_norms.get_or_init(|| {
-            self.matrix
-                .rows()
-                .into_iter()
-                .map(|row| inverse_norm(row) as f32)
-                .collect()
+            self.matrix.rows().into_iter().map(|row| inverse_norm(row) as f32).collect()
         })
     }
 }
@@ -135,11 +153,7 @@ impl Index {
 /// 1/‖vector‖, or 0 for a vector of zeros. In f64 no square overflows or vanishes.
 fn inverse_norm(vector: ArrayView1<'_, f32>) -> f64 {
     let squares = vector.fold(0.0, |sum, &value| sum + f64::from(value).powi(2));
-    if squares > 0.0 {
-        squares.sqrt().recip()
-    } else {
-        0.0
-    }
+    if squares > 0.0 { squares.sqrt().recip() } else { 0.0 }
 }
 
 fn unit(vector: ArrayView1<'_, f32>) -> Array1<f32> {
@@ -158,17 +172,8 @@ struct Best<'a> {
 
 impl<'a> Best<'a> {
     fn new(count: usize, excluded: &'a [usize]) -> Self {
-        let bar = if count == 0 {
-            f32::INFINITY
-        } else {
-            f32::NEG_INFINITY
-        };
-        Self {
-            count,
-            excluded,
-            found: Vec::new(),
-            bar,
-        }
+        let bar = if count == 0 { f32::INFINITY } else { f32::NEG_INFINITY };
+        Self { count, excluded, found: Vec::new(), bar }
     }
 
     #[inline]
@@ -183,8 +188,7 @@ impl<'a> Best<'a> {
     }
 
     fn trim(&mut self) {
-        self.found
-            .sort_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
+        self.found.sort_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
         self.found.truncate(self.count);
     }
 

@@ -1,6 +1,7 @@
 //! Cuts text files into blocks of whole words, and blocks into words.
 
 use std::io::Read;
+use std::ops::Range;
 use std::path::Path;
 
 use crate::error::{Error, Result};
@@ -19,22 +20,42 @@ pub(super) fn is_one_word(word: &str) -> bool {
     !word.is_empty() && !word.contains(|c: char| c.is_ascii_whitespace() || c == '\0')
 }
 
-/// Calls `visit` with each word, and with `None` at each line end.
+/// Calls `visit` with the place of each word in a block, and an empty place for each line end.
 #[inline]
-pub(super) fn split<'a>(text: &'a str, mut visit: impl FnMut(Option<&'a str>)) {
+pub(super) fn split(block: &str, mut visit: impl FnMut(Range<usize>)) {
     let mut start = 0;
-    for (at, character) in text.char_indices().filter(|&(_, c)| separates_words(c)) {
-        if start < at {
-            visit(Some(&text[start..at]));
+    for (first, bytes) in (0..).step_by(64).zip(block.as_bytes().chunks(64)) {
+        // Marking bytes first spares a branch on each, which no processor could predict.
+        let mut marks = mark_candidates(bytes);
+        while marks != 0 {
+            let at = first + marks.trailing_zeros() as usize;
+            marks &= marks - 1;
+            let Some(character) = block[at..].chars().next().filter(|&c| separates_words(c)) else {
+                continue;
+            };
+            if start < at {
+                visit(start..at);
+            }
+            if matches!(character, '\n' | '\r') {
+                visit(at..at);
+            }
+            start = at + character.len_utf8();
         }
-        if matches!(character, '\n' | '\r') {
-            visit(None);
-        }
-        start = at + character.len_utf8();
     }
-    if start < text.len() {
-        visit(Some(&text[start..]));
+}
+
+/// A bit for each of up to 64 bytes that may start a separator: ASCII up to the space, and the
+/// first bytes of the ranges in which Unicode has white space or the byte-order mark.
+#[inline]
+fn mark_candidates(bytes: &[u8]) -> u64 {
+    let mut flags = [0; 64];
+    for (flag, &byte) in flags.iter_mut().zip(bytes) {
+        *flag = u8::from(matches!(byte, 0..=b' ' | 0xc2 | 0xe1..=0xe3 | 0xef));
     }
+    // The product gathers the low bits of eight bytes in its top byte.
+    let gather =
+        |flags: &[u8; 8]| u64::from_le_bytes(*flags).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+    flags.as_chunks().0.iter().rev().fold(0, |marks, flags| marks << 8 | gather(flags))
 }
 
 /// The text of one file in blocks that end between words, however long its lines are. The last
@@ -50,13 +71,7 @@ pub(super) struct Blocks<'a> {
 
 impl<'a> Blocks<'a> {
     pub fn new(path: &'a Path) -> Self {
-        Self {
-            path,
-            reader: None,
-            rest: Vec::new(),
-            line: 1,
-            finished: false,
-        }
+        Self { path, reader: None, rest: Vec::new(), line: 1, finished: false }
     }
 
     fn read_block(&mut self) -> Result<String> {
@@ -75,11 +90,7 @@ impl<'a> Blocks<'a> {
         self.rest.drain(..block.len());
         if self.rest.len() > MAX_WORD_BYTES {
             let (path, line) = (self.path.to_owned(), self.line);
-            return Err(Error::LongWord {
-                path,
-                line,
-                limit: MAX_WORD_BYTES,
-            });
+            return Err(Error::LongWord { path, line, limit: MAX_WORD_BYTES });
         }
         Ok(block)
     }

@@ -44,9 +44,7 @@ impl WordVectors {
         let mut set = Words::default();
         for word in words {
             if !set.insert(word.as_ref().into()) {
-                return Err(Error::RepeatedWord {
-                    word: word.as_ref().into(),
-                });
+                return Err(Error::RepeatedWord { word: word.as_ref().into() });
             }
         }
         if set.len() != matrix.nrows() {
@@ -61,10 +59,7 @@ impl WordVectors {
     }
 
     pub(crate) fn from_parts(words: Words, matrix: Array2<f32>) -> Self {
-        Self {
-            words,
-            index: Index::new(matrix),
-        }
+        Self { words, index: Index::new(matrix) }
     }
 
     pub(crate) fn require_dimension(dimension: usize) -> Result<()> {
@@ -77,11 +72,11 @@ impl WordVectors {
     }
 
     /// Lends the matrix to an optimizer, which must [`put_matrix`](Self::put_matrix) back.
-    pub(super) fn take_matrix(&mut self) -> Array2<f32> {
+    pub(crate) fn take_matrix(&mut self) -> Array2<f32> {
         std::mem::take(&mut self.index).into_matrix()
     }
 
-    pub(super) fn put_matrix(&mut self, matrix: Array2<f32>) -> Result<()> {
+    pub(crate) fn put_matrix(&mut self, matrix: Array2<f32>) -> Result<()> {
         require_finite(&matrix)?;
         self.index = Index::new(matrix);
         Ok(())
@@ -172,10 +167,7 @@ impl WordVectors {
         count: usize,
     ) -> Result<Neighbors<'_>> {
         if vector.len() != self.dimension() {
-            return Err(Error::WrongWidth {
-                expected: self.dimension(),
-                found: vector.len(),
-            });
+            return Err(Error::WrongWidth { expected: self.dimension(), found: vector.len() });
         }
         require_finite(&vector.insert_axis(Axis(0)))?;
         Ok(self.name(self.index.nearest(&Query::new(vector, Vec::new()), count)))
@@ -190,12 +182,8 @@ impl WordVectors {
     pub fn odd_one_out(&self, words: impl IntoIterator<Item: AsRef<str>>) -> Result<&str> {
         let rows = self.rows(words)?;
         let center = self.index.unit_sum(&rows, &[]);
-        let closeness = rows
-            .iter()
-            .map(|&row| (self.index.unit(row).dot(&center), row));
-        let (_, row) = closeness
-            .min_by(|a, b| a.0.total_cmp(&b.0))
-            .ok_or(Error::NoWords)?;
+        let closeness = rows.iter().map(|&row| (self.index.unit(row).dot(&center), row));
+        let (_, row) = closeness.min_by(|a, b| a.0.total_cmp(&b.0)).ok_or(Error::NoWords)?;
         Ok(&self.words[row])
     }
 
@@ -217,16 +205,11 @@ impl WordVectors {
     }
 
     fn rows(&self, words: impl IntoIterator<Item: AsRef<str>>) -> Result<Vec<usize>> {
-        words
-            .into_iter()
-            .map(|word| self.row(word.as_ref()))
-            .collect()
+        words.into_iter().map(|word| self.row(word.as_ref())).collect()
     }
 
     fn name(&self, rows: Vec<(usize, f32)>) -> Neighbors<'_> {
-        rows.into_iter()
-            .map(|(row, cosine)| (&*self.words[row], cosine))
-            .collect()
+        rows.into_iter().map(|(row, cosine)| (&*self.words[row], cosine)).collect()
     }
 }
 
@@ -234,15 +217,9 @@ fn require_finite(matrix: &ndarray::ArrayRef2<f32>) -> Result<()> {
     if matrix.fold(true, |finite, value| finite & value.is_finite()) {
         return Ok(());
     }
-    let mut faults = matrix
-        .indexed_iter()
-        .filter(|(_, value)| !value.is_finite());
+    let mut faults = matrix.indexed_iter().filter(|(_, value)| !value.is_finite());
     faults.try_for_each(|((row, column), &value)| {
-        Err(Error::NonFiniteMatrix {
-            row,
-            column,
-            value: value.into(),
-        })
+        Err(Error::NonFiniteMatrix { row, column, value: value.into() })
     })
 }
 

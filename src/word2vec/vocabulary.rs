@@ -20,14 +20,10 @@ impl Vocabulary {
         corpus: &'a Corpus,
         min_count: usize,
     ) -> Result<Self> {
-        let known = known
-            .into_iter()
-            .map(|(word, count)| (word, count.saturating_add(corpus.count(word))));
+        let known =
+            known.into_iter().map(|(word, count)| (word, count.saturating_add(corpus.count(word))));
         let mut entries: indexmap::IndexMap<_, _, foldhash::fast::RandomState> = known.collect();
-        for (word, count) in corpus
-            .word_counts()
-            .filter(|&(_, count)| count >= min_count as u64)
-        {
+        for (word, count) in corpus.word_counts().filter(|&(_, count)| count >= min_count as u64) {
             entries.entry(word).or_insert(count);
         }
         if entries.len() < 2 {

@@ -18,27 +18,14 @@ impl Subsampler {
     /// A word of count c is kept with probability √(T/c) + T/c, where T = `sample` × tokens.
     pub fn new(corpus: &Corpus, words: &Words, sample: f64) -> Self {
         let rows = rows_of(corpus, words);
-        let counts = || {
-            corpus
-                .word_counts()
-                .map(|(_, count)| count as f64)
-                .zip(&rows)
-        };
-        let tokens: f64 = counts()
-            .filter_map(|(count, row)| row.and(Some(count)))
-            .sum();
-        let threshold = if sample > 0.0 {
-            sample * tokens
-        } else {
-            f64::INFINITY
-        };
+        let counts = || corpus.word_counts().map(|(_, count)| count as f64).zip(&rows);
+        let tokens: f64 = counts().filter_map(|(count, row)| row.and(Some(count))).sum();
+        let threshold = if sample > 0.0 { sample * tokens } else { f64::INFINITY };
         let entries = counts().map(|(count, row)| {
             let chance = (threshold / count).sqrt() + threshold / count;
             row.map_or((0, 0), |row| (row, (chance.min(1.0) * CERTAIN) as u32))
         });
-        Self {
-            entries: entries.collect(),
-        }
+        Self { entries: entries.collect() }
     }
 
     /// Each row's share of the words that are kept.
@@ -59,6 +46,19 @@ pub(super) struct Window {
     pub center: u32,
     pub start: u32,
     pub end: u32,
+}
+
+impl Window {
+    /// The positions of the context.
+    #[inline]
+    pub fn context(self) -> impl Iterator<Item = usize> {
+        let Self { center, start, end } = self;
+        let (skipped, end) = match (start..end).contains(&center) {
+            true => (center, end - 1),
+            false => (end, end),
+        };
+        (start..end).map(move |at| (at + u32::from(at >= skipped)) as usize)
+    }
 }
 
 /// The words of a chunk that were kept, and the windows on them.
@@ -100,15 +100,7 @@ impl Windows {
         self.rows.truncate(last as usize);
     }
 
-    fn push_parts(
-        &mut self,
-        Window {
-            center,
-            mut start,
-            end,
-        }: Window,
-        max_context: usize,
-    ) {
+    fn push_parts(&mut self, Window { center, mut start, end }: Window, max_context: usize) {
         let mut left = end - start - 1;
         while left > 0 {
             let length = match left as usize > max_context {
@@ -119,15 +111,5 @@ impl Windows {
             self.list.push(Window { center, start, end });
             (start, left) = (end, left - length);
         }
-    }
-
-    /// The rows of a window's context.
-    #[inline]
-    pub fn context(&self, window: Window) -> impl Iterator<Item = usize> {
-        let Window { center, start, end } = window;
-        let length = end - start - u32::from((start..end).contains(&center));
-        let skip = if center < start { u32::MAX } else { center };
-        (start..start + length)
-            .map(move |at| self.rows[(at + u32::from(at >= skip)) as usize] as usize)
     }
 }

@@ -1,12 +1,11 @@
 //! One thread's steps of gradient descent, a window at a time.
 
-use rand_distr::{Distribution, weighted::WeightedAliasIndex};
-
-use super::epochs::{Job, Random, Tally};
+use super::epochs::{Epoch, Job, Tally};
 use super::hot::{Layer, LayerView};
 use super::model::Architecture;
+use super::questions::{Negatives, Noise, Paths, Questions, Tree};
 use super::windows::{Subsampler, Windows};
-use super::{Corpus, Huffman, WordModel};
+use super::{Corpus, WordModel};
 use crate::error::Result;
 use crate::kernel::{self, BlockStep, MAX_INPUTS, Row, Rows};
 use crate::loss::{Class, Loss};
@@ -26,142 +25,96 @@ pub(super) struct Training<'a> {
     pub tree: Option<Tree<'a>>,
 }
 
-/// The output side of negative sampling.
-pub(super) struct Noise<'a> {
-    pub negatives: usize,
-    pub draws: WeightedAliasIndex<f32>,
-    pub layer: Layer<'a>,
-}
-
-/// The output side of hierarchical softmax.
-pub(super) struct Tree<'a> {
-    pub code: &'a Huffman,
-    pub layer: Layer<'a>,
-}
-
 impl Training<'_> {
-    pub fn worker(&self) -> impl FnMut(Job) -> Result<Tally> {
-        let (mut numbers, mut windows) = (Vec::new(), Windows::default());
+    /// Trains on chunks until the epoch has none left.
+    pub fn work(&self, epoch: &Epoch) -> Result<()> {
         let mut hidden = Rows::zeros(1, self.model.dimension);
         let mut input_copies = self.inputs.scratch();
-        let mut word_copies = self
-            .noise
-            .as_ref()
-            .map(|noise| (noise, noise.layer.scratch()));
-        let mut node_copies = self.tree.as_ref().map(|tree| (tree, tree.layer.scratch()));
+        let mut noise = self.noise.as_ref().map(|noise| (noise, noise.layer.scratch()));
+        let mut tree = self.tree.as_ref().map(|tree| (tree, tree.layer.scratch()));
+        let mut worker = Worker {
+            training: self,
+            hidden: hidden.share().row(0),
+            inputs: LayerView::new(&self.inputs, &mut input_copies),
+            negatives: noise.as_mut().map(|(noise, copies)| Negatives::new(noise, copies)),
+            paths: tree.as_mut().map(|(tree, copies)| Paths::new(tree, copies)),
+        };
         let max_context = match self.model.architecture {
-            Architecture::SkipGram => MAX_INPUTS,
+            Architecture::SkipGram => super::knob("MAXC", MAX_INPUTS as f64) as usize,
             Architecture::CbowMean | Architecture::CbowSum => usize::MAX,
         };
-        move |mut job| {
+        let (mut numbers, mut windows) = (Vec::new(), Windows::default());
+        epoch.work(|mut job| {
             self.corpus.read_chunk(job.chunk, &mut numbers)?;
             let reach = (self.model.window, max_context);
             windows.fill(&numbers, &self.subsampler, reach, &mut job.random);
-            let chooser = Chooser {
-                noise: word_copies
-                    .as_mut()
-                    .map(|(noise, copies)| (*noise, LayerView::new(&noise.layer, copies))),
-                tree: node_copies
-                    .as_mut()
-                    .map(|(tree, copies)| (tree.code, LayerView::new(&tree.layer, copies))),
-            };
-            let inputs = LayerView::new(&self.inputs, &mut input_copies);
-            Ok(self.descend(&windows, job, inputs, chooser, hidden.share().row(0)))
-        }
+            Ok(worker.descend(&windows, job))
+        })
     }
+}
 
-    fn descend<'a>(
-        &self,
-        windows: &Windows,
-        Job {
-            span, mut random, ..
-        }: Job,
-        mut inputs: LayerView<'a>,
-        mut chooser: Chooser<'a>,
-        hidden: Row<'a>,
-    ) -> Tally {
-        let WordModel {
-            dimension,
-            architecture,
-            ..
-        } = *self.model;
-        let mut scorer = Scorer::new(self.loss, dimension);
+/// One thread's view of the rows.
+struct Worker<'a> {
+    training: &'a Training<'a>,
+    /// Where CBOW combines a context.
+    hidden: Row<'a>,
+    inputs: LayerView<'a>,
+    negatives: Option<Negatives<'a>>,
+    paths: Option<Paths<'a>>,
+}
+
+impl<'a> Worker<'a> {
+    fn descend(&mut self, windows: &Windows, mut job: Job) -> Tally {
+        let Training { model, loss, rate, .. } = *self.training;
+        let mut scorer = Scorer::new(loss, model.dimension);
         let (mut questions, mut upcoming) = (Questions::default(), Questions::default());
-        let (mut context, mut fetched) = (Vec::new(), 0);
-        let pace = (span.end - span.start) / windows.list.len() as f64;
-        let word_at =
-            |step: usize| Some(windows.rows[windows.list.get(step)?.center as usize] as usize);
-        chooser.choose(word_at(0), &mut random, &mut upcoming);
-        for (step, &window) in windows.list.iter().enumerate() {
+        let (mut text, mut context) = (Vec::with_capacity(windows.rows.len()), Vec::new());
+        let pace = (job.span.end - job.span.start) / windows.list.len() as f64;
+        self.prepare(windows, 0, &mut job, &mut text, &mut upcoming);
+        for (step, window) in windows.list.iter().enumerate() {
             // The rows of the next step travel from memory while this one computes.
             std::mem::swap(&mut questions, &mut upcoming);
-            chooser.choose(word_at(step + 1), &mut random, &mut upcoming);
-            while fetched
-                < windows
-                    .rows
-                    .len()
-                    .min(window.center as usize + self.model.window.min(64) + 3)
-            {
-                inputs.prefetch(windows.rows[fetched] as usize);
-                fetched += 1;
-            }
+            self.prepare(windows, step + 1, &mut job, &mut text, &mut upcoming);
 
             context.clear();
-            context.extend(windows.context(window).map(|row| inputs.row(row)));
-            let done = span.start + pace * step as f64;
-            let rate = (self.rate * (1.0 - done).max(FINAL_RATE)) as f32;
-            if architecture == Architecture::SkipGram {
+            context.extend(window.context().map(|position| text[position]));
+            let done = job.span.start + pace * step as f64;
+            let rate = (rate * (1.0 - done).max(FINAL_RATE)) as f32;
+            if model.architecture == Architecture::SkipGram {
                 scorer.step(&context, &context, &questions, rate);
             } else {
-                let scale = architecture.scale(context.len() as f32);
-                kernel::combine_rows(dimension, &context, scale, hidden);
-                scorer.step(&[hidden], &context, &questions, rate);
+                let scale = model.architecture.scale(context.len() as f32);
+                kernel::combine_rows(model.dimension, &context, scale, self.hidden);
+                scorer.step(&[self.hidden], &context, &questions, rate);
             }
         }
         scorer.finish()
     }
-}
 
-/// The output rows that stand for one word, each with the right answer.
-#[derive(Default)]
-struct Questions<'a> {
-    rows: Vec<Row<'a>>,
-    answers: Vec<Class>,
-}
-
-impl<'a> Questions<'a> {
-    #[inline]
-    fn push(&mut self, row: Row<'a>, answer: bool) {
-        self.rows.push(row);
-        self.answers.push(answer.into());
-    }
-}
-
-/// Chooses the output rows of a word.
-struct Chooser<'a> {
-    noise: Option<(&'a Noise<'a>, LayerView<'a>)>,
-    tree: Option<(&'a Huffman, LayerView<'a>)>,
-}
-
-impl<'a> Chooser<'a> {
-    #[inline]
-    fn choose(&mut self, word: Option<usize>, random: &mut Random, questions: &mut Questions<'a>) {
-        questions.rows.clear();
-        questions.answers.clear();
-        let Some(word) = word else { return };
-        if let Some((code, nodes)) = &mut self.tree {
-            for branch in code.path(word) {
-                questions.push(nodes.fetch(branch.node), branch.bit);
-            }
+    /// Fetches the rows of a step: the input rows of the `text` that far, and the output rows.
+    #[inline(always)]
+    fn prepare(
+        &mut self,
+        windows: &Windows,
+        step: usize,
+        job: &mut Job,
+        text: &mut Vec<Row<'a>>,
+        questions: &mut Questions<'a>,
+    ) {
+        let Some(window) = windows.list.get(step) else { return };
+        self.inputs.settle();
+        let reach = (window.center as usize + 1).saturating_add(self.training.model.window);
+        for &row in &windows.rows[text.len()..reach.min(windows.rows.len())] {
+            text.push(self.inputs.fetch(row as usize));
+            self.paths.iter().for_each(|paths| paths.expect(row as usize));
         }
-        if let Some((noise, words)) = &mut self.noise {
-            questions.push(words.fetch(word), true);
-            for _ in 0..noise.negatives {
-                let drawn = noise.draws.sample(random);
-                if drawn != word {
-                    questions.push(words.fetch(drawn), false);
-                }
-            }
+        let word = windows.rows[window.center as usize] as usize;
+        questions.clear();
+        if let Some(paths) = &mut self.paths {
+            paths.ask(word, questions);
+        }
+        if let Some(negatives) = &mut self.negatives {
+            negatives.ask(word, &mut job.random, questions);
         }
     }
 }
@@ -215,24 +168,14 @@ impl<'a> Scorer<'a> {
             self.classes[j * inputs.len()..][..MAX_INPUTS].fill(answer);
         }
         kernel::score_block(self.width, inputs, outputs, &mut self.scores[..length]);
-        let (values, gradients) = (
-            &mut self.values[self.waiting..],
-            &mut self.gradients[..padded],
-        );
+        let (values, gradients) = (&mut self.values[self.waiting..], &mut self.gradients[..padded]);
         self.loss.evaluate(
             &self.scores[..padded],
             &self.classes[..padded],
             &mut values[..padded],
             gradients,
         );
-        BlockStep {
-            inputs,
-            outputs,
-            learners,
-            gradients,
-            rate,
-        }
-        .take(self.width);
+        BlockStep { inputs, outputs, learners, gradients, rate }.take(self.width);
 
         self.tally.weight += inputs.len() as f64;
         self.waiting += length;
@@ -243,20 +186,10 @@ impl<'a> Scorer<'a> {
 
     fn add_up(&mut self) {
         let (blocks, rest) = self.values[..self.waiting].as_chunks::<8>();
-        let mut sums = [
-            rest.iter().copied().map(f64::from).sum(),
-            0.0,
-            0.0,
-            0.0,
-            0.0,
-            0.0,
-            0.0,
-            0.0,
-        ];
+        let mut sums =
+            [rest.iter().copied().map(f64::from).sum(), 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0];
         for block in blocks {
-            sums.iter_mut()
-                .zip(block)
-                .for_each(|(sum, &value)| *sum += f64::from(value));
+            sums.iter_mut().zip(block).for_each(|(sum, &value)| *sum += f64::from(value));
         }
         self.tally.loss += sums.iter().sum::<f64>();
         self.scored += std::mem::take(&mut self.waiting);
@@ -265,8 +198,7 @@ impl<'a> Scorer<'a> {
     fn finish(mut self) -> Tally {
         self.add_up();
         let mut untrained = [0.0; 2];
-        self.loss
-            .evaluate(&[0.0; 2], &[0, 1], &mut untrained, &mut [0.0; 2]);
+        self.loss.evaluate(&[0.0; 2], &[0, 1], &mut untrained, &mut [0.0; 2]);
         self.tally.untrained_loss = self.scored as f64 * f64::from(untrained[0].max(untrained[1]));
         self.tally
     }

@@ -38,9 +38,7 @@ fn supervised() -> impl Iterator<Item = Kind> {
 
 /// Names each kind as it goes, so that a failure shows which one it was.
 fn all() -> impl Iterator<Item = Kind> {
-    supervised()
-        .chain(SUBSPACES)
-        .inspect(|kind| println!("{kind:?}"))
+    supervised().chain(SUBSPACES).inspect(|kind| println!("{kind:?}"))
 }
 
 #[derive(Debug)]
@@ -72,9 +70,7 @@ impl Kind {
 
     fn labels<F: Float>(self, y: &Array1<F>) -> Vec<usize> {
         let third = |y: F| usize::from(self == Self::Softmax && y > F::one());
-        y.iter()
-            .map(|&y| usize::from(y > F::zero()) + third(y))
-            .collect()
+        y.iter().map(|&y| usize::from(y > F::zero()) + third(y)).collect()
     }
 
     fn fit<F: Float>(
@@ -136,11 +132,9 @@ impl Kind {
                 Fit::Logistic(fit) => {
                     assert_classifies(fit, x, &self.labels(y), self.penalty(), tolerance)
                 }
-                Fit::Pca(fit) => spectrum(
-                    centered(x.view()),
-                    fit.components(),
-                    &fit.singular_values().to_vec(),
-                ),
+                Fit::Pca(fit) => {
+                    spectrum(centered(x.view()), fit.components(), &fit.singular_values().to_vec())
+                }
                 Fit::Svd(fit) => {
                     spectrum(x.clone(), fit.components(), &fit.singular_values().to_vec())
                 }
@@ -206,35 +200,14 @@ fn a_value_that_is_not_finite_is_an_error_that_names_its_place() {
                         fit.apply(form).map(drop),
                     ];
                     for result in results {
-                        assert_fails!(
-                            result,
-                            Error::NonFiniteMatrix {
-                                row: 7,
-                                column: 3,
-                                ..
-                            }
-                        );
+                        assert_fails!(result, Error::NonFiniteMatrix { row: 7, column: 3, .. });
                     }
                 }
                 let result = kind.fit(&x, &y, Some(&bad_weights));
-                assert_fails!(
-                    result,
-                    Error::NonFiniteVector {
-                        input: "weights",
-                        row: 4,
-                        ..
-                    }
-                );
+                assert_fails!(result, Error::NonFiniteVector { input: "weights", row: 4, .. });
                 if REGRESSIONS.contains(&kind) {
                     let result = kind.fit(&x, &bad_y, None);
-                    assert_fails!(
-                        result,
-                        Error::NonFiniteVector {
-                            input: "y",
-                            row: 9,
-                            ..
-                        }
-                    );
+                    assert_fails!(result, Error::NonFiniteVector { input: "y", row: 9, .. });
                 }
             }
         }
@@ -248,57 +221,25 @@ fn wrong_shapes_and_weights_are_errors_that_name_the_sizes() {
     weights[11] = -0.5;
     for kind in all() {
         let no_rows = kind.fit(&x.slice(s![..0, ..]), &Array1::zeros(0), None);
-        assert_fails!(
-            no_rows,
-            Error::Empty {
-                rows: 0,
-                columns: 5
-            }
-        );
+        assert_fails!(no_rows, Error::Empty { rows: 0, columns: 5 });
         assert_fails!(
             kind.fit(&x.slice(s![.., ..0]), &y, None),
-            Error::Empty {
-                rows: 40,
-                columns: 0
-            }
+            Error::Empty { rows: 40, columns: 0 }
         );
         let short = kind.fit(&x, &y, Some(&[1.0; 39]));
-        assert_fails!(
-            short,
-            Error::LengthMismatch {
-                input: "weights",
-                rows: 40,
-                length: 39
-            }
-        );
-        assert_fails!(
-            kind.fit(&x, &y, Some(&weights)),
-            Error::NegativeWeight { row: 11, .. }
-        );
-        assert_fails!(
-            kind.fit(&x, &y, Some(&[0.0; 40])),
-            Error::TotalWeight { .. }
-        );
+        assert_fails!(short, Error::LengthMismatch { input: "weights", rows: 40, length: 39 });
+        assert_fails!(kind.fit(&x, &y, Some(&weights)), Error::NegativeWeight { row: 11, .. });
+        assert_fails!(kind.fit(&x, &y, Some(&[0.0; 40])), Error::TotalWeight { .. });
         let fit = kind.fit(&x, &y, None).unwrap();
         assert_fails!(
             fit.apply(&x.slice(s![.., ..4])),
-            Error::WrongWidth {
-                expected: 5,
-                found: 4
-            }
+            Error::WrongWidth { expected: 5, found: 4 }
         );
         assert_eq!(fit.apply(&x.slice(s![..0, ..])).unwrap().nrows(), 0);
     }
     for kind in supervised() {
         let result = kind.fit(&x.slice(s![..30, ..]), &y, None);
-        assert_fails!(
-            result,
-            Error::LengthMismatch {
-                input: "y",
-                rows: 30,
-                length: 40
-            }
-        );
+        assert_fails!(result, Error::LengthMismatch { input: "y", rows: 30, length: 40 });
     }
 }
 
@@ -306,12 +247,8 @@ fn wrong_shapes_and_weights_are_errors_that_name_the_sizes() {
 fn a_setting_out_of_range_is_an_error_that_names_it() {
     let (x, y) = problem(40, 5);
     let descent = GradientDescent::new();
-    let by = |optimizer: GradientDescent| {
-        LinearRegression::new()
-            .optimizer(optimizer)
-            .fit(&x, &y)
-            .err()
-    };
+    let by =
+        |optimizer: GradientDescent| LinearRegression::new().optimizer(optimizer).fit(&x, &y).err();
     let logistic = LogisticRegression::new().prior(L2(f64::INFINITY));
     let errors = [
         ("alpha", Ridge::new(-1.0).fit(&x, &y).err()),
@@ -320,14 +257,7 @@ fn a_setting_out_of_range_is_an_error_that_names_it() {
         ("l1_ratio", ElasticNet::new(1.0, 1.5).fit(&x, &y).err()),
         ("tau", GaussianMap::new(0.0, 1.0).fit(&x, &y).err()),
         ("sigma", LaplaceMap::new(1.0, -1.0).fit(&x, &y).err()),
-        (
-            "delta",
-            LinearRegression::new()
-                .loss(Huber(0.0))
-                .optimizer(descent)
-                .fit(&x, &y)
-                .err(),
-        ),
+        ("delta", LinearRegression::new().loss(Huber(0.0)).optimizer(descent).fit(&x, &y).err()),
         ("learning_rate", by(descent.learning_rate(0.0))),
         ("tolerance", by(descent.tolerance(f64::NAN))),
         ("max_iterations", by(descent.max_iterations(0))),
@@ -384,11 +314,7 @@ fn duplicate_columns_share_their_weight() {
         for fit in kind.fit_and_verify(&x, &y) {
             // Under L1 alone, any split is as good.
             if !matches!(kind, Kind::Lasso | Kind::SparseLogistic) {
-                assert_close(
-                    fit.weights().column(0),
-                    fit.weights().column(5),
-                    kind.tolerance(),
-                );
+                assert_close(fit.weights().column(0), fit.weights().column(5), kind.tolerance());
             }
         }
     }
@@ -436,11 +362,7 @@ fn columns_sixteen_orders_apart_are_fitted() {
                     && matches!(kind, Kind::LeastSquares | Kind::LeastSquaresByDescent)
                 {
                     let plain = kind.fit(&x, &y, None).unwrap();
-                    assert_close(
-                        &(fit.weights() * &scales),
-                        &plain.weights(),
-                        kind.tolerance(),
-                    );
+                    assert_close(&(fit.weights() * &scales), &plain.weights(), kind.tolerance());
                 }
             }
         }
@@ -488,11 +410,7 @@ fn every_layout_and_precision_gives_the_same_result() {
             assert_close(&found, &expected, kind.tolerance());
         }
         for form in singles {
-            let found = kind
-                .fit(form, &single_y, None)
-                .unwrap()
-                .apply(form)
-                .unwrap();
+            let found = kind.fit(form, &single_y, None).unwrap().apply(form).unwrap();
             assert_close(&found, &expected, 1e-5);
         }
     }
@@ -522,12 +440,7 @@ fn a_weight_is_a_number_of_repeats() {
 #[test]
 fn the_number_of_threads_changes_no_bit() {
     let (x, y) = problem(30_000, 20);
-    let pools = [1, 3].map(|n| {
-        rayon::ThreadPoolBuilder::new()
-            .num_threads(n)
-            .build()
-            .unwrap()
-    });
+    let pools = [1, 3].map(|n| rayon::ThreadPoolBuilder::new().num_threads(n).build().unwrap());
     let sparse = csr(&x);
     for kind in all() {
         for form in [&x as &(dyn AsMatrix<Elem = f64> + Sync), &sparse] {
@@ -540,9 +453,7 @@ fn the_number_of_threads_changes_no_bit() {
 #[test]
 fn fitted_models_can_be_shared_between_threads() {
     fn shareable<T: Send + Sync + Clone + std::fmt::Debug + 'static>(fit: T) -> String {
-        std::thread::spawn(move || format!("{:?}", fit.clone()))
-            .join()
-            .unwrap()
+        std::thread::spawn(move || format!("{:?}", fit.clone())).join().unwrap()
     }
     let (x, y) = problem(20, 3);
     assert!(shareable(Ridge::new(1.0).fit(&x, &y).unwrap()).contains("coefficients"));

@@ -18,33 +18,16 @@ fn small_problems_have_their_known_answers() {
     assert_eq!(underdetermined.as_ref().unwrap().rank(), Some(1));
     check(underdetermined, &[-1., 1., 0., 1.]);
     let line = array![[0.], [1.], [2.]];
-    check(
-        LinearRegression::new().fit_weighted(&line, &[0., 1., 8.], &[1., 1., 0.]),
-        &[1., 0.],
-    );
+    check(LinearRegression::new().fit_weighted(&line, &[0., 1., 8.], &[1., 1., 0.]), &[1., 0.]);
 
     let (x, y, weights) = (array![[0.], [0.], [2.]], [0., 2., 5.], [1., 1., 2.]);
     check(Ridge::new(1.0).fit_weighted(&x, &y, &weights), &[1., 2.]);
-    check(
-        Ridge::new(1.0).fit_weighted(&csr(&x), &y, &weights),
-        &[1., 2.],
-    );
-    check(
-        Ridge::new(1.0).fit(&array![[0.], [0.], [2.], [2.]], &[0., 2., 5., 5.]),
-        &[1., 2.],
-    );
+    check(Ridge::new(1.0).fit_weighted(&csr(&x), &y, &weights), &[1., 2.]);
+    check(Ridge::new(1.0).fit(&array![[0.], [0.], [2.], [2.]], &[0., 2., 5., 5.]), &[1., 2.]);
 
-    check(
-        Lasso::new(0.5)
-            .fit_intercept(false)
-            .fit(&Array2::eye(2), &[3., 1.]),
-        &[2., 0., 0.],
-    );
+    check(Lasso::new(0.5).fit_intercept(false).fit(&Array2::eye(2), &[3., 1.]), &[2., 0., 0.]);
     let with_constant = array![[7., 1.], [7., 2.], [7., 3.]];
-    check(
-        Lasso::new(1.0 / 3.0).fit(&with_constant, &[2., 4., 6.]),
-        &[0., 1.5, 1.],
-    );
+    check(Lasso::new(1.0 / 3.0).fit(&with_constant, &[2., 4., 6.]), &[0., 1.5, 1.]);
     let pure_l2 = ElasticNet::new(2.0 / 3.0, 0.0).fit(&(line - 1.0), &[-2., 0., 2.]);
     assert_eq!(pure_l2.as_ref().unwrap().report().stop, Stop::Converged);
     check(pure_l2, &[1., 0.]);
@@ -57,10 +40,7 @@ fn fits_on_wine_agree_with_scikit_learn() {
     let weights = Array1::from_shape_fn(y.len(), |i| 1.0 + (i % 4) as f64);
     let fits = [
         ("wine least squares", LinearRegression::new().fit(&x, &y)),
-        (
-            "wine weighted",
-            LinearRegression::new().fit_weighted(&x, &y, &weights),
-        ),
+        ("wine weighted", LinearRegression::new().fit_weighted(&x, &y, &weights)),
         ("wine ridge", Ridge::new(0.1).fit(&x, &y)),
         ("wine lasso", Lasso::new(0.02).fit(&x, &y)),
         ("wine elastic net", ElasticNet::new(0.05, 0.3).fit(&x, &y)),
@@ -74,16 +54,10 @@ fn fits_on_wine_agree_with_scikit_learn() {
 fn conditioning_chooses_the_factorisation() {
     let t = Array1::linspace(0.0, 20.0, 2000);
     for (degree, method) in [(2, Cholesky), (8, Qr)] {
-        let x = Array2::from_shape_fn((2000, degree), |(i, j)| {
-            f64::powi(t[i] / 16.0, j as i32 + 1)
-        });
-        let fit = LinearRegression::new()
-            .fit(&x, &(x.sum_axis(Axis(1)) + 1.0))
-            .unwrap();
-        assert_eq!(
-            (fit.report().stop, fit.rank()),
-            (Stop::Solved(method), Some(degree))
-        );
+        let x =
+            Array2::from_shape_fn((2000, degree), |(i, j)| f64::powi(t[i] / 16.0, j as i32 + 1));
+        let fit = LinearRegression::new().fit(&x, &(x.sum_axis(Axis(1)) + 1.0)).unwrap();
+        assert_eq!((fit.report().stop, fit.rank()), (Stop::Solved(method), Some(degree)));
         assert_close(&linear_parameters(&fit), &vec![1.0; degree + 1], 1e-9);
         assert!(fit.noise_variance() < 1e-24);
     }
@@ -133,26 +107,19 @@ fn one_heavy_row_far_from_the_rest_costs_no_digits() {
     let mut weights = vec![1e-14; 1000];
     weights[501] = 1.0;
     let y = x.dot(&array![2.0, -3.0]);
-    let fit = LinearRegression::new()
-        .fit_weighted(&x, &y, &weights)
-        .unwrap();
+    let fit = LinearRegression::new().fit_weighted(&x, &y, &weights).unwrap();
     assert_close(fit.coefficients(), &[2.0, -3.0], 1e-9);
 }
 
 #[test]
 fn large_sparse_problems_match_their_dense_twins() {
     let mut x = scattered(150, 2500, 12, 1);
-    x.column_mut(7)
-        .assign(&(&normal(150, 1, 2).column(0) + 1e6));
+    x.column_mut(7).assign(&(&normal(150, 1, 2).column(0) + 1e6));
     let y = response(&x, 3);
     let sparse = csr(&x);
     let weights = Array1::from_shape_fn(150, |i| (i % 3) as f64);
     for intercept in [true, false] {
-        let x = if intercept {
-            x.clone()
-        } else {
-            scattered(150, 2500, 12, 1)
-        };
+        let x = if intercept { x.clone() } else { scattered(150, 2500, 12, 1) };
         let sparse = if intercept { sparse.clone() } else { csr(&x) };
         for alpha in [0.0, 0.01] {
             let ridge = Ridge::new(alpha).fit_intercept(intercept);
@@ -191,14 +158,8 @@ fn a_capped_search_is_an_error_that_says_how_far_it_got() {
 fn the_mle_gives_the_noise_variance_and_the_likelihood() {
     let x = normal(80, 3, 1);
     let y = response(&x, 2);
-    let huber = Mle::new()
-        .loss(Huber(1.0))
-        .optimizer(GradientDescent::new());
-    for fit in [
-        Mle::new().fit(&x, &y),
-        Lasso::new(0.2).fit(&x, &y),
-        huber.fit(&x, &y),
-    ] {
+    let huber = Mle::new().loss(Huber(1.0)).optimizer(GradientDescent::new());
+    for fit in [Mle::new().fit(&x, &y), Lasso::new(0.2).fit(&x, &y), huber.fit(&x, &y)] {
         let fit = fit.unwrap();
         let squares = (fit.predict(&x).unwrap() - &y).pow2();
         let variance = squares.mean().unwrap();
@@ -217,14 +178,8 @@ fn priors_given_as_distributions_are_ridge_and_the_lasso() {
     let x = normal(80, 3, 1);
     let y = response(&x, 2);
     let pairs = [
-        (
-            GaussianMap::new(0.5, 2.0).fit(&x, &y),
-            Ridge::new(4.0 / (80.0 * 0.25)).fit(&x, &y),
-        ),
-        (
-            LaplaceMap::new(0.1, 2.0).fit(&x, &y),
-            Lasso::new(4.0 / (80.0 * 0.1)).fit(&x, &y),
-        ),
+        (GaussianMap::new(0.5, 2.0).fit(&x, &y), Ridge::new(4.0 / (80.0 * 0.25)).fit(&x, &y)),
+        (LaplaceMap::new(0.1, 2.0).fit(&x, &y), Lasso::new(4.0 / (80.0 * 0.1)).fit(&x, &y)),
     ];
     for (map, penalized) in pairs {
         assert_close(
@@ -238,23 +193,16 @@ fn priors_given_as_distributions_are_ridge_and_the_lasso() {
 #[test]
 fn huber_loss_resists_outliers_in_any_units() {
     let x = normal(400, 3, 1);
-    let mut y = x.dot(&array![1.0, 2.0, 3.0]) + normal(400, 1, 2).column(0) * 0.1;
+    let mut y = x.dot(&array![1.0, 2.0, 3.0]) + &normal(400, 1, 2).column(0) * 0.1;
     y.slice_mut(s![..;20]).mapv_inplace(|y| y + 100.0);
-    let huber = LinearRegression::new()
-        .loss(Huber(1.35))
-        .optimizer(GradientDescent::new());
+    let huber = LinearRegression::new().loss(Huber(1.35)).optimizer(GradientDescent::new());
     for unit in [1e-3, 1.0, 1e4] {
-        let fit = huber
-            .clone()
-            .loss(Huber(1.35 * f64::min(unit, 1.0)))
-            .fit(&x, &(&y * unit))
-            .unwrap();
+        let fit =
+            huber.clone().loss(Huber(1.35 * f64::min(unit, 1.0))).fit(&x, &(&y * unit)).unwrap();
         assert_close(&(&fit.coefficients() / unit), &[1.0, 2.0, 3.0], 0.03);
     }
     let fit = huber.prior(L1(0.1)).fit(&x, &y).unwrap();
-    let slopes = (fit.predict(&x).unwrap() - &y)
-        .clamp(-1.35, 1.35)
-        .insert_axis(Axis(1));
+    let slopes = (fit.predict(&x).unwrap() - &y).clamp(-1.35, 1.35).insert_axis(Axis(1));
     assert_stationary(
         x.view(),
         slopes.view(),

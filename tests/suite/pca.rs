@@ -8,9 +8,7 @@ use crate::support::*;
 
 #[test]
 fn a_cross_has_its_known_variance() {
-    let fit = Pca::new(1)
-        .fit(&array![[3., 0.], [-3., 0.], [0., 1.], [0., -1.]])
-        .unwrap();
+    let fit = Pca::new(1).fit(&array![[3., 0.], [-3., 0.], [0., 1.], [0., -1.]]).unwrap();
     assert_close(fit.explained_variance(), &[6.0], 1e-14);
     assert_close(fit.explained_variance_ratio(), &[0.9], 1e-14);
     assert_close(fit.components(), &[1.0, 0.0], 1e-14);
@@ -31,18 +29,12 @@ fn a_deficient_diagonal_gets_orthonormal_vectors_from_every_solver() {
             svd.fit(&diagonal((6, 9))),
             svd.fit(&csr(&diagonal((6, 6)))),
             svd.fit(&csr(&diagonal((6, 1500)))),
-            svd.clone()
-                .optimizer(GradientDescent::new())
-                .fit(&diagonal((6, 6))),
+            svd.clone().optimizer(GradientDescent::new()).fit(&diagonal((6, 6))),
         ];
         for fit in fits {
             let fit = fit.unwrap();
             assert_close(fit.singular_values(), &[5., 2., 0., 0., 0., 0.][..k], 1e-7);
-            assert_close(
-                &fit.components().dot(&fit.components().t()),
-                &Array2::eye(k),
-                1e-12,
-            );
+            assert_close(&fit.components().dot(&fit.components().t()), &Array2::eye(k), 1e-12);
         }
     }
 }
@@ -52,18 +44,11 @@ fn results_on_the_digits_agree_with_scikit_learn() {
     let x = digits().x;
     let pca = Pca::new(5).whiten(true).fit(&x).unwrap();
     let z = pca.transform(x.slice(s![..3, ..])).unwrap();
-    let variances = pca
-        .explained_variance()
-        .into_iter()
-        .chain(pca.explained_variance_ratio());
+    let variances = pca.explained_variance().into_iter().chain(pca.explained_variance_ratio());
     assert_close(variances.chain(&z), &reference("digits pca"), 1e-10);
     let svd = TruncatedSvd::new(5).fit(&x).unwrap();
     let z = svd.predict(x.slice(s![..3, ..])).unwrap();
-    assert_close(
-        svd.singular_values().into_iter().chain(&z),
-        &reference("digits svd"),
-        1e-10,
-    );
+    assert_close(svd.singular_values().into_iter().chain(&z), &reference("digits svd"), 1e-10);
 }
 
 #[test]
@@ -74,24 +59,10 @@ fn the_inverse_undoes_the_transform_and_whitening_gives_unit_variance() {
         let z = fit.transform(&x).unwrap();
         assert_close(&fit.inverse_transform(&z).unwrap(), &x, 1e-11);
         assert_close(fit.mean(), &x.mean_axis(Axis(0)).unwrap(), 1e-13);
-        let variances = if whiten {
-            Array1::ones(13)
-        } else {
-            fit.explained_variance().to_owned()
-        };
-        assert_close(
-            &(z.t().dot(&z) / 177.0),
-            &Array2::from_diag(&variances),
-            1e-9,
-        );
+        let variances = if whiten { Array1::ones(13) } else { fit.explained_variance().to_owned() };
+        assert_close(&(z.t().dot(&z) / 177.0), &Array2::from_diag(&variances), 1e-9);
         let result = fit.inverse_transform(z.slice(s![.., ..2]));
-        assert!(matches!(
-            result,
-            Err(Error::WrongWidth {
-                expected: 13,
-                found: 2
-            })
-        ));
+        assert!(matches!(result, Err(Error::WrongWidth { expected: 13, found: 2 })));
     }
 }
 
@@ -99,14 +70,8 @@ fn the_inverse_undoes_the_transform_and_whitening_gives_unit_variance() {
 fn whitening_a_component_without_variance_is_an_error() {
     let x = (normal(50, 2, 1) / 3.0).dot(&normal(2, 4, 2)) + 100.0;
     let whitened = Pca::new(3).whiten(true);
-    assert!(matches!(
-        whitened.fit(&x),
-        Err(Error::NoVariance { component: 2 })
-    ));
-    assert!(matches!(
-        whitened.fit(&x.mapv(|x| x as f32)),
-        Err(Error::NoVariance { component: 2 })
-    ));
+    assert!(matches!(whitened.fit(&x), Err(Error::NoVariance { component: 2 })));
+    assert!(matches!(whitened.fit(&x.mapv(|x| x as f32)), Err(Error::NoVariance { component: 2 })));
     let constant = Pca::new(2).fit(&Array2::from_elem((5, 3), 0.1)).unwrap();
     assert_eq!(constant.explained_variance_ratio(), array![0.0, 0.0]);
 }
@@ -132,28 +97,12 @@ fn a_steep_spectrum_switches_to_an_orthogonal_factorisation() {
 #[test]
 fn large_sparse_input_matches_its_dense_twin() {
     let mut x = scattered(300, 1500, 20, 1);
-    x.column_mut(5)
-        .assign(&(&normal(300, 1, 2).column(0) * 30.0 + 1e9));
-    let (dense, sparse) = (
-        Pca::new(12).fit(&x).unwrap(),
-        Pca::new(12).fit(&csr(&x)).unwrap(),
-    );
+    x.column_mut(5).assign(&(&normal(300, 1, 2).column(0) * 30.0 + 1e9));
+    let (dense, sparse) = (Pca::new(12).fit(&x).unwrap(), Pca::new(12).fit(&csr(&x)).unwrap());
     assert_eq!(sparse.report().stop, Stop::Converged);
-    assert_close(
-        sparse.explained_variance(),
-        dense.explained_variance(),
-        1e-9,
-    );
-    assert_close(
-        sparse.explained_variance_ratio(),
-        dense.explained_variance_ratio(),
-        1e-9,
-    );
-    assert_close(
-        &sparse.transform(&csr(&x)).unwrap(),
-        &dense.transform(&x).unwrap(),
-        1e-4,
-    );
+    assert_close(sparse.explained_variance(), dense.explained_variance(), 1e-9);
+    assert_close(sparse.explained_variance_ratio(), dense.explained_variance_ratio(), 1e-9);
+    assert_close(&sparse.transform(&csr(&x)).unwrap(), &dense.transform(&x).unwrap(), 1e-4);
 }
 
 #[test]
@@ -167,14 +116,8 @@ fn repeated_singular_values_of_sparse_input_are_all_found() {
             1.0
         }
     };
-    let fit = TruncatedSvd::new(20)
-        .fit(&csr(&Array2::from_shape_fn((200, 1100), entry)))
-        .unwrap();
-    assert_close(
-        fit.singular_values(),
-        &[vec![3.0; 15], vec![1.0; 5]].concat(),
-        1e-9,
-    );
+    let fit = TruncatedSvd::new(20).fit(&csr(&Array2::from_shape_fn((200, 1100), entry))).unwrap();
+    assert_close(fit.singular_values(), &[vec![3.0; 15], vec![1.0; 5]].concat(), 1e-9);
 }
 
 #[test]
@@ -182,10 +125,6 @@ fn many_rows_of_f32_are_right_to_its_precision() {
     let x = normal(300_000, 4, 1) * array![8.0, 4.0, 1.0, 0.125] + 1000.0;
     let single = x.mapv(|x| x as f32);
     let expected = Pca::new(4).fit(&single.mapv(f64::from)).unwrap();
-    let found = Pca::new(4)
-        .fit(&single)
-        .unwrap()
-        .explained_variance()
-        .mapv(f64::from);
+    let found = Pca::new(4).fit(&single).unwrap().explained_variance().mapv(f64::from);
     assert_close(&(found / expected.explained_variance()), &[1.0; 4], 1e-7);
 }

@@ -15,17 +15,11 @@ fn rows_to_matrix(rows: Vec<Vec<f64>>) -> Array2<f64> {
 
 /// A CSV file's cells as numbers. "T" and "Present" are 1, and other words 0.
 fn table(name: &str, header_lines: usize) -> Array2<f64> {
-    let cell = |cell: &str| {
-        cell.trim()
-            .parse()
-            .unwrap_or(f64::from(cell == "T" || cell == "Present"))
-    };
+    let cell =
+        |cell: &str| cell.trim().parse().unwrap_or(f64::from(cell == "T" || cell == "Present"));
     let text = read(&format!("tables/{name}"));
     rows_to_matrix(
-        text.lines()
-            .skip(header_lines)
-            .map(|line| line.split(',').map(cell).collect())
-            .collect(),
+        text.lines().skip(header_lines).map(|line| line.split(',').map(cell).collect()).collect(),
     )
 }
 
@@ -36,11 +30,7 @@ fn standardized(x: ndarray::ArrayView2<f64>) -> Array2<f64> {
 /// Asserts that the values round to the four decimals that were published.
 #[track_caller]
 fn assert_rounds_to(found: &[f64], published: &[f64]) {
-    assert_close(
-        &Vec::from_iter(found.iter().map(|x| (x * 1e4).round() / 1e4)),
-        published,
-        1e-12,
-    );
+    assert_close(&Vec::from_iter(found.iter().map(|x| (x * 1e4).round() / 1e4)), published, 1e-12);
 }
 
 #[test]
@@ -66,29 +56,17 @@ fn prostate_matches_the_elements_of_statistical_learning() {
 #[ignore = "reads outside data from TERCET_DATA"]
 fn heart_disease_matches_the_elements_of_statistical_learning() {
     let table = table("SAheart.csv", 1);
-    let (x, sick) = (
-        table.select(Axis(1), &[1, 2, 3, 5, 7, 8, 9]),
-        table.column(10).mapv(|y| y == 1.0),
-    );
-    let fit = logistic_parameters(
-        &LogisticRegression::new()
-            .prior(Flat)
-            .fit(&x, &sick)
-            .unwrap(),
-    );
+    let (x, sick) =
+        (table.select(Axis(1), &[1, 2, 3, 5, 7, 8, 9]), table.column(10).mapv(|y| y == 1.0));
+    let fit = logistic_parameters(&LogisticRegression::new().prior(Flat).fit(&x, &sick).unwrap());
     assert_rounds_to(&[fit[7], fit[1], fit[3]], &[-4.1296, 0.0795, 0.9392]);
 }
 
 #[test]
 #[ignore = "reads outside data from TERCET_DATA"]
 fn arrests_have_their_published_principal_components() {
-    let fit = Pca::new(4)
-        .fit(&standardized(table("USArrests.csv", 1).slice(s![.., 1..])))
-        .unwrap();
-    assert_rounds_to(
-        &fit.explained_variance().sqrt().to_vec(),
-        &[1.5749, 0.9949, 0.5971, 0.4164],
-    );
+    let fit = Pca::new(4).fit(&standardized(table("USArrests.csv", 1).slice(s![.., 1..]))).unwrap();
+    assert_rounds_to(&fit.explained_variance().sqrt().to_vec(), &[1.5749, 0.9949, 0.5971, 0.4164]);
 }
 
 #[test]
@@ -110,10 +88,7 @@ fn logistic_regression_converges_on_raw_badly_scaled_columns() {
             .unwrap();
         println!("{name}: {} iterations", fit.report().iterations);
         assert_close(&logistic_parameters(&fit), &reference(name), 1e-4);
-        let fit = LogisticRegression::new()
-            .prior(L1(1e-3))
-            .fit(&x, &labels)
-            .unwrap();
+        let fit = LogisticRegression::new().prior(L1(1e-3)).fit(&x, &labels).unwrap();
         println!("{name}: {} iterations", fit.report().iterations);
         assert_classifies(&fit, &x, &labels, (1e-3, 0.0), 1e-6);
     }
@@ -135,14 +110,8 @@ fn sparse_census_data_and_raw_house_prices_agree_with_scikit_learn() {
     assert_close(&logistic_parameters(&fit), &reference("a9a"), 1e-4);
 
     let houses = table("california_housing.csv", 1);
-    let fit = Lasso::new(1e4)
-        .fit(houses.slice(s![.., ..-1]), houses.slice(s![.., -1]))
-        .unwrap();
-    assert_close(
-        &linear_parameters(&fit),
-        &reference("california lasso"),
-        1e-8,
-    );
+    let fit = Lasso::new(1e4).fit(houses.slice(s![.., ..-1]), houses.slice(s![.., -1])).unwrap();
+    assert_close(&linear_parameters(&fit), &reference("california lasso"), 1e-8);
 }
 
 #[test]
@@ -164,25 +133,16 @@ fn nist_coefficients_have_their_certified_digits() {
     ];
     for (name, wanted) in sets {
         let text = read(&format!("nist/{name}.dat"));
-        let lines: Vec<Vec<&str>> = text
-            .lines()
-            .map(|line| line.split_whitespace().collect())
-            .collect();
-        let is_parameter = |word: &str| {
-            word.strip_prefix('B')
-                .is_some_and(|n| n.parse::<u8>().is_ok())
-        };
-        let certified = lines[..60]
-            .iter()
-            .filter(|words| words.len() == 3 && is_parameter(words[0]));
+        let lines: Vec<Vec<&str>> =
+            text.lines().map(|line| line.split_whitespace().collect()).collect();
+        let is_parameter =
+            |word: &str| word.strip_prefix('B').is_some_and(|n| n.parse::<u8>().is_ok());
+        let certified =
+            lines[..60].iter().filter(|words| words.len() == 3 && is_parameter(words[0]));
         let mut certified: Vec<f64> = certified.map(|words| words[1].parse().unwrap()).collect();
         let numbers = |words: &Vec<&str>| words.iter().map(|word| word.parse().unwrap()).collect();
         let data = rows_to_matrix(
-            lines[60..]
-                .iter()
-                .filter(|words| !words.is_empty())
-                .map(numbers)
-                .collect(),
+            lines[60..].iter().filter(|words| !words.is_empty()).map(numbers).collect(),
         );
 
         let intercept = !name.starts_with("NoInt");
@@ -192,16 +152,11 @@ fn nist_coefficients_have_their_certified_digits() {
             _ => data[[i, j + 1]],
         };
         let x = Array2::from_shape_fn((data.nrows(), columns), entry);
-        let fit = LinearRegression::new()
-            .fit_intercept(intercept)
-            .fit(&x, data.column(0))
-            .unwrap();
+        let fit = LinearRegression::new().fit_intercept(intercept).fit(&x, data.column(0)).unwrap();
         certified.rotate_left(usize::from(intercept));
         let found = Array1::from(linear_parameters(&fit));
-        let errors = certified
-            .iter()
-            .zip(&found)
-            .map(|(exact, found)| ((found - exact) / exact).abs());
+        let errors =
+            certified.iter().zip(&found).map(|(exact, found)| ((found - exact) / exact).abs());
         let digits = -errors.fold(1e-15, f64::max).log10();
         println!("{name}: {digits:.1} digits {:?}", fit.report().stop);
         assert_eq!(fit.rank(), Some(columns));

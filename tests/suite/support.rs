@@ -23,10 +23,8 @@ pub fn normal(rows: usize, columns: usize, seed: u64) -> Array2<f64> {
 /// A noisy linear function of the first few columns.
 pub fn response(x: &Array2<f64>, seed: u64) -> Array1<f64> {
     let used = x.ncols().min(4);
-    let signal = x
-        .slice(s![.., ..used])
-        .dot(&Array1::linspace(1.0, -0.5, used));
-    signal + normal(x.nrows(), 1, seed).column(0) * 1.5 + 0.25
+    let signal = x.slice(s![.., ..used]).dot(&Array1::linspace(1.0, -0.5, used));
+    signal + &normal(x.nrows(), 1, seed).column(0) * 1.5 + 0.25
 }
 
 /// A matrix with about `per_row` non-zero values in each row, the first columns the fullest.
@@ -54,11 +52,7 @@ pub fn csr<F: Float>(x: &Array2<F>) -> CsMat<F> {
 
 /// The coefficients, then the intercept.
 pub fn linear_parameters<F: Float>(fit: &LinearFit<F>) -> Vec<f64> {
-    let values = fit
-        .coefficients()
-        .into_iter()
-        .copied()
-        .chain([fit.intercept()]);
+    let values = fit.coefficients().into_iter().copied().chain([fit.intercept()]);
     values.map(F::as_f64).collect()
 }
 
@@ -87,11 +81,7 @@ pub fn assert_close<'a>(
 pub fn reference(name: &str) -> Vec<f64> {
     let mut lines = include_str!("reference.txt").lines();
     let values = lines.find_map(|line| line.strip_prefix(name)?.strip_prefix(": "));
-    values
-        .unwrap()
-        .split(' ')
-        .map(|value| value.parse().unwrap())
-        .collect()
+    values.unwrap().split(' ').map(|value| value.parse().unwrap()).collect()
 }
 
 /// A file among the outside data, which the project does not hold.
@@ -107,11 +97,7 @@ pub fn centered(x: ArrayView2<f64>) -> Array2<f64> {
 
 /// Singular values by one-sided Jacobi rotations, which owe nothing to the crate's back ends.
 pub fn singular_values(x: ArrayView2<f64>) -> Vec<f64> {
-    let lines = if x.nrows() < x.ncols() {
-        x.rows()
-    } else {
-        x.columns()
-    };
+    let lines = if x.nrows() < x.ncols() { x.rows() } else { x.columns() };
     let mut lines: Vec<Array1<f64>> = lines.into_iter().map(|line| line.to_owned()).collect();
     for _ in 0..14 {
         for i in 0..lines.len() {
@@ -149,11 +135,7 @@ pub fn assert_stationary(
             _ => (gradient[[score, j]] + l1 * w.signum()).abs(),
         };
         let unit = (spreads[j].powi(2) + l2).sqrt();
-        assert!(
-            violation <= tolerance * unit,
-            "column {j} is off by {}",
-            violation / unit
-        );
+        assert!(violation <= tolerance * unit, "column {j} is off by {}", violation / unit);
     }
     let mean = slopes.mean_axis(Axis(0)).unwrap();
     assert_close(&mean, &Array1::zeros(mean.len()), tolerance);
@@ -184,11 +166,7 @@ pub fn assert_classifies<C: Clone + PartialEq>(
 ) {
     let mut slopes = x.dot(&fit.coefficients().t()) + fit.intercepts();
     for (mut row, label) in slopes.rows_mut().into_iter().zip(labels) {
-        let class = fit
-            .classes()
-            .iter()
-            .position(|class| class == label)
-            .unwrap();
+        let class = fit.classes().iter().position(|class| class == label).unwrap();
         if row.len() == 1 {
             row[0] = 1.0 / (1.0 + (-row[0]).exp()) - class as f64;
         } else {
@@ -198,11 +176,5 @@ pub fn assert_classifies<C: Clone + PartialEq>(
             row[class] -= 1.0;
         }
     }
-    assert_stationary(
-        x.view(),
-        slopes.view(),
-        fit.coefficients(),
-        penalty,
-        tolerance,
-    );
+    assert_stationary(x.view(), slopes.view(), fit.coefficients(), penalty, tolerance);
 }

@@ -64,10 +64,7 @@ impl<M: Differentiable, L: Loss<f64, M::Target>, P> Optimizer<f64, M, L, P> for 
             }
             objective.proximal(params, self.rate);
             history.push(objective.value(params)?);
-            if objective
-                .progress(Progress::new(step, history[step - 1]))
-                .is_break()
-            {
+            if objective.progress(Progress::new(step, history[step - 1])).is_break() {
                 stop = Stop::Cancelled;
                 break;
             }
@@ -105,10 +102,7 @@ impl Differentiable for Exponential {
     fn backward(&self, w: &Vec<f64>, block: &Block, slopes: &[f64], gradient: &mut [f64]) {
         let mut inner = vec![0.0; block.rows()];
         self.forward(w, block, &mut inner);
-        inner
-            .iter_mut()
-            .zip(slopes)
-            .for_each(|(exp, slope)| *exp *= slope);
+        inner.iter_mut().zip(slopes).for_each(|(exp, slope)| *exp *= slope);
         block.add_transposed_product(&inner, gradient);
     }
 }
@@ -123,33 +117,17 @@ fn problem() -> (Array2<f64>, Array1<f64>, Vec<bool>) {
 #[test]
 fn a_users_loss_trains_the_crates_models() {
     let (x, y, labels) = problem();
-    let fit = Lasso::new(0.1)
-        .loss(Lopsided)
-        .optimizer(GradientDescent::new())
-        .fit(&x, &y)
-        .unwrap();
+    let fit = Lasso::new(0.1).loss(Lopsided).optimizer(GradientDescent::new()).fit(&x, &y).unwrap();
     let errors = fit.predict(&x).unwrap() - &y;
-    let slopes = errors
-        .mapv(|e| if e > 0.0 { 3.0 * e } else { e })
-        .insert_axis(Axis(1));
+    let slopes = errors.mapv(|e| if e > 0.0 { 3.0 * e } else { e }).insert_axis(Axis(1));
     let weights = fit.coefficients().insert_axis(Axis(0));
     assert_stationary(x.view(), slopes.view(), weights, (0.1, 0.0), 1e-5);
 
-    let fit = LogisticRegression::new()
-        .loss(SquaredHinge)
-        .prior(L2(0.1))
-        .fit(&x, &labels)
-        .unwrap();
+    let fit = LogisticRegression::new().loss(SquaredHinge).prior(L2(0.1)).fit(&x, &labels).unwrap();
     let signs = Array2::from_shape_fn((200, 1), |(i, _)| if labels[i] { 1.0 } else { -1.0 });
     let scores = x.dot(&fit.coefficients().t()) + fit.intercepts();
     let slopes = -&signs * (1.0 - &signs * scores).mapv(|shortfall| shortfall.max(0.0));
-    assert_stationary(
-        x.view(),
-        slopes.view(),
-        fit.coefficients(),
-        (0.0, 0.1),
-        1e-5,
-    );
+    assert_stationary(x.view(), slopes.view(), fit.coefficients(), (0.0, 0.1), 1e-5);
 }
 
 /// The exact solvers never evaluate their loss, so this also checks the objectives they report.
@@ -174,18 +152,11 @@ where
     for (exact, found) in pairs {
         let (exact, found) = (exact.unwrap(), found.unwrap());
         assert_close(&linear_parameters(&found), &linear_parameters(&exact), 1e-5);
-        assert_close(
-            [&found.report().objective],
-            [&exact.report().objective],
-            1e-10,
-        );
+        assert_close([&found.report().objective], [&exact.report().objective], 1e-10);
     }
 
-    let fit = LogisticRegression::new()
-        .prior(L2(0.01))
-        .optimizer(optimizer)
-        .fit(&x, &labels)
-        .unwrap();
+    let fit =
+        LogisticRegression::new().prior(L2(0.01)).optimizer(optimizer).fit(&x, &labels).unwrap();
     assert_classifies(&fit, &x, &labels, (0.0, 0.01), 1e-6);
 
     let exact = Pca::new(2).fit(&x).unwrap();
@@ -193,11 +164,7 @@ where
         let found = Pca::new(2).optimizer(optimizer).fit(form).unwrap();
         assert_close(found.components(), exact.components(), 1e-5);
         assert_close(found.explained_variance(), exact.explained_variance(), 1e-9);
-        assert_close(
-            [&found.report().objective],
-            [&exact.report().objective],
-            1e-10,
-        );
+        assert_close([&found.report().objective], [&exact.report().objective], 1e-10);
     }
 }
 
@@ -208,10 +175,7 @@ fn gradient_descent_trains_linear_logistic_and_pca_models() {
 
 #[test]
 fn a_users_optimizer_trains_linear_logistic_and_pca_models() {
-    trains_linear_logistic_and_pca(HeavyBall {
-        rate: 0.1,
-        steps: 1500,
-    });
+    trains_linear_logistic_and_pca(HeavyBall { rate: 0.1, steps: 1500 });
 }
 
 #[test]
@@ -223,34 +187,16 @@ fn a_users_model_gets_losses_priors_weights_and_every_kind_of_input() -> Result<
     (y[3], weights[3]) = (1e3, 0.0);
     let (sparse, single) = (csr(&x), x.mapv(|x| x as f32));
     let estimator = Estimator::from_parts(Exponential, Squared, GradientDescent::new());
-    for data in [
-        Data::new(&x, &y)?,
-        Data::new(&sparse, &y)?,
-        Data::new(&single, &y)?,
-    ] {
+    for data in [Data::new(&x, &y)?, Data::new(&sparse, &y)?, Data::new(&single, &y)?] {
         let data = data.weighted(&weights)?;
         let fitted = estimator.train(&data)?;
         assert_close(&fitted.params, &truth, 1e-9);
-        assert_close(
-            &fitted.predict(&array![[1.0, 5.0, 0.0]].as_matrix())?,
-            &[0.8f64.exp()],
-            1e-8,
-        );
+        assert_close(&fitted.predict(&array![[1.0, 5.0, 0.0]].as_matrix())?, &[0.8f64.exp()], 1e-8);
 
-        let own_parts = Estimator::from_parts(
-            Exponential,
-            Lopsided,
-            HeavyBall {
-                rate: 0.1,
-                steps: 300,
-            },
-        );
+        let own_parts =
+            Estimator::from_parts(Exponential, Lopsided, HeavyBall { rate: 0.1, steps: 300 });
         assert_close(&own_parts.train(&data)?.params, &truth, 1e-9);
-        let sparser = estimator
-            .clone()
-            .loss(Huber(1.0))
-            .prior(L1(0.01))
-            .train(&data)?;
+        let sparser = estimator.clone().loss(Huber(1.0)).prior(L1(0.01)).train(&data)?;
         assert!(sparser.params[1] == 0.0 && (0.7..0.8).contains(&sparser.params[0]));
     }
     Ok(())
@@ -268,16 +214,12 @@ fn a_gradient_that_does_not_match_its_value_is_an_error() {
             gradients: &mut [f64],
         ) {
             Squared.evaluate(scores, targets, values, gradients);
-            gradients
-                .iter_mut()
-                .for_each(|gradient| *gradient = -*gradient);
+            gradients.iter_mut().for_each(|gradient| *gradient = -*gradient);
         }
     }
     let (x, y, _) = problem();
-    let result = LinearRegression::new()
-        .loss(Backwards)
-        .optimizer(GradientDescent::new())
-        .fit(&x, &y);
+    let result =
+        LinearRegression::new().loss(Backwards).optimizer(GradientDescent::new()).fit(&x, &y);
     assert!(matches!(result, Err(Error::NoDescent { .. })), "{result:?}");
 }
 
@@ -291,11 +233,7 @@ fn the_callback_sees_the_history_and_can_stop_a_fit() {
         let seen = Arc::clone(&seen);
         move |progress: &Progress| {
             seen.lock().unwrap().push(progress.objective);
-            if progress.iteration < 2 {
-                ControlFlow::Continue(())
-            } else {
-                ControlFlow::Break(())
-            }
+            if progress.iteration < 2 { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         }
     };
     let check = |report: &Report, iterations: usize| {
@@ -307,57 +245,15 @@ fn the_callback_sees_the_history_and_can_stop_a_fit() {
         assert_close(report.history.last(), [&report.objective], 1e-9);
     };
     check(
-        LogisticRegression::new()
-            .on_progress(watch())
-            .fit(&x, &table.labels)
-            .unwrap()
-            .report(),
+        LogisticRegression::new().on_progress(watch()).fit(&x, &table.labels).unwrap().report(),
         2,
     );
-    check(
-        Lasso::new(1e-3)
-            .on_progress(watch())
-            .fit(&x, &y)
-            .unwrap()
-            .report(),
-        2,
-    );
-    check(
-        Lasso::new(1e-3)
-            .on_progress(watch())
-            .fit(&sparse, &y)
-            .unwrap()
-            .report(),
-        2,
-    );
-    check(
-        Ridge::new(1e-3)
-            .on_progress(watch())
-            .fit(&sparse, &y)
-            .unwrap()
-            .report(),
-        2,
-    );
-    check(
-        Pca::new(3)
-            .on_progress(watch())
-            .fit(&sparse)
-            .unwrap()
-            .report(),
-        2,
-    );
-    check(
-        Ridge::new(1e-3)
-            .on_progress(watch())
-            .fit(&x, &y)
-            .unwrap()
-            .report(),
-        1,
-    );
-    check(
-        Pca::new(3).on_progress(watch()).fit(&x).unwrap().report(),
-        1,
-    );
+    check(Lasso::new(1e-3).on_progress(watch()).fit(&x, &y).unwrap().report(), 2);
+    check(Lasso::new(1e-3).on_progress(watch()).fit(&sparse, &y).unwrap().report(), 2);
+    check(Ridge::new(1e-3).on_progress(watch()).fit(&sparse, &y).unwrap().report(), 2);
+    check(Pca::new(3).on_progress(watch()).fit(&sparse).unwrap().report(), 2);
+    check(Ridge::new(1e-3).on_progress(watch()).fit(&x, &y).unwrap().report(), 1);
+    check(Pca::new(3).on_progress(watch()).fit(&x).unwrap().report(), 1);
 }
 
 #[test]
@@ -374,9 +270,8 @@ fn every_loss_has_the_gradient_of_its_value() {
             scores[i] += by;
             evaluate(&scores).0
         };
-        let numerical: Vec<f64> = (0..scores.len())
-            .map(|i| (moved(i, 1e-5) - moved(i, -1e-5)) / 2e-5)
-            .collect();
+        let numerical: Vec<f64> =
+            (0..scores.len()).map(|i| (moved(i, 1e-5) - moved(i, -1e-5)) / 2e-5).collect();
         assert_close(&evaluate(&scores).1, &numerical, 1e-8);
     }
     let numbers = normal(1, 11, 2).row(0).to_vec();

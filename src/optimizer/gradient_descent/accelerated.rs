@@ -83,9 +83,7 @@ impl<'a> Search<'a> {
         self.resolution = self.gauge.resolution(&self.best, self.rate);
         let error =
             |length| (self.gauge).error(length, self.rate, self.best.value, self.resolution);
-        self.length = self
-            .gauge
-            .step(&self.anchor, self.rate, &mut self.latest.step);
+        self.length = self.gauge.step(&self.anchor, self.rate, &mut self.latest.step);
         if self.extrapolated && error(self.length) <= tolerance {
             return error(self.gauge.step(&self.best, self.rate, &mut self.trial.at));
         }
@@ -111,15 +109,10 @@ impl<'a> Search<'a> {
             if self.extrapolated && (attempt > 0 || !overshot) {
                 self.restart();
             } else {
-                self.rate *= if steepness.is_finite() {
-                    steepness.max(2.0).recip().max(1e-3)
-                } else {
-                    1e-3
-                };
+                self.rate *=
+                    if steepness.is_finite() { steepness.max(2.0).recip().max(1e-3) } else { 1e-3 };
             }
-            self.length = self
-                .gauge
-                .step(&self.anchor, self.rate, &mut self.latest.step);
+            self.length = self.gauge.step(&self.anchor, self.rate, &mut self.latest.step);
         }
         Ok(false)
     }
@@ -139,19 +132,9 @@ impl<'a> Search<'a> {
     fn accept(&mut self, steepness: f64) {
         std::mem::swap(&mut self.best, &mut self.trial);
         let l1 = self.landscape.l1();
-        extrapolate(
-            &mut self.anchor,
-            &self.best,
-            &self.latest,
-            &mut self.momentum,
-            l1,
-        );
+        extrapolate(&mut self.anchor, &self.best, &self.latest, &mut self.momentum, l1);
         self.extrapolated = true;
-        self.rate /= if steepness > 0.0 {
-            steepness.clamp(0.03, 10.0)
-        } else {
-            0.25
-        };
+        self.rate /= if steepness > 0.0 { steepness.clamp(0.03, 10.0) } else { 0.25 };
     }
 
     fn restart(&mut self) {

@@ -16,11 +16,7 @@ pub(super) struct Point {
 
 impl Point {
     pub fn new(at: Vec<f64>) -> Self {
-        Self {
-            gradient: vec![0.0; at.len()],
-            at,
-            value: f64::NAN,
-        }
+        Self { gradient: vec![0.0; at.len()], at, value: f64::NAN }
     }
 
     pub fn is_finite(&self) -> bool {
@@ -76,9 +72,7 @@ impl<M: Differentiable, L: Loss<f64, M::Target>, P> Landscape for Flattened<'_, 
         let mut curvatures = vec![0.0; data.input().rows()];
         self.evaluate_with(point, &mut curvatures)?;
         if !point.is_finite() {
-            return Err(Error::Overflow {
-                quantity: "the loss",
-            });
+            return Err(Error::Overflow { quantity: "the loss" });
         }
         // A trace of every row keeps a column that only flat rows use from looking constant.
         let trace = (1e-12 * kernel::sum(&curvatures)).max(1e-100);
@@ -86,12 +80,7 @@ impl<M: Differentiable, L: Loss<f64, M::Target>, P> Landscape for Flattened<'_, 
         for (row, curvature) in curvatures.iter_mut().enumerate() {
             *curvature = curvature.max(trace * weights.share(row));
         }
-        model.preconditioner(
-            self.params,
-            data.input(),
-            &curvatures,
-            self.objective.penalty.l2,
-        )
+        model.preconditioner(self.params, data.input(), &curvatures, self.objective.penalty.l2)
     }
 
     fn l1(&self) -> (f64, usize) {
@@ -120,11 +109,7 @@ impl Gauge {
     /// Evaluates `start` too.
     pub fn new(landscape: &mut dyn Landscape, start: &mut Point) -> Result<Self> {
         let units = landscape.survey(start)?;
-        let share = if landscape.may_have_no_minimum() {
-            1e-3
-        } else {
-            0.0
-        };
+        let share = if landscape.may_have_no_minimum() { 1e-3 } else { 0.0 };
         Ok(Self {
             units,
             l1: landscape.l1(),

@@ -16,10 +16,7 @@ pub(super) struct Secant {
 
 impl Secant {
     pub fn zero(length: usize) -> Self {
-        Self {
-            step: vec![0.0; length],
-            change: vec![0.0; length],
-        }
+        Self { step: vec![0.0; length], change: vec![0.0; length] }
     }
 
     pub fn curvature(&self) -> f64 {
@@ -47,11 +44,7 @@ pub(super) fn extrapolate(
     let (dd, ss) = (latest.curvature(), momentum.curvature());
     let ds = 0.5 * (dot(d, &momentum.change) + dot(s, &latest.change));
     let (gd, gs) = (dot(&reached.gradient, d), dot(&reached.gradient, s));
-    let x = if l1 > 0.0 {
-        &reached.at[..penalized]
-    } else {
-        &[]
-    };
+    let x = if l1 > 0.0 { &reached.at[..penalized] } else { &[] };
     let l1_slope = |v: &[f64]| {
         let non_zero = x.iter().zip(v).filter(|(x, _)| **x != 0.0);
         l1 * non_zero.map(|(x, v)| x.signum() * v).sum::<f64>()

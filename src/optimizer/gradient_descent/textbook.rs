@@ -26,10 +26,7 @@ pub(super) fn descend(
         }
         landscape.evaluate(&mut point)?;
 
-        let diverged = Error::Diverged {
-            unit: "step",
-            iteration: monitor.iterations() + 1,
-        };
+        let diverged = Error::Diverged { unit: "step", iteration: monitor.iterations() + 1 };
         let rise = (point.value - first_value) / first_value.abs();
         if !point.is_finite() || rise > 1e9 {
             return Err(diverged);
