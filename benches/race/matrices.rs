@@ -64,7 +64,6 @@ impl Job<'_> {
                 let labels: Array1<i64> = self.read(self.target)?;
                 let estimator = LogisticRegression::new().prior(L2(alpha));
                 let fit = self.time(|| estimator.fit(x, &labels), |fit| fit.predict_proba(x))?;
-                eprintln!("{} iterations", fit.report().iterations);
                 concatenate![Axis(1), fit.coefficients(), fit.intercepts().insert_axis(Axis(1))]
             }
             task => {
@@ -75,7 +74,6 @@ impl Job<'_> {
                     _ => LinearRegression::new().fit(x, &y),
                 };
                 let fit = self.time(fit, |fit| fit.predict(x))?;
-                eprintln!("{} iterations {:?}", fit.report().iterations, fit.report().stop);
                 concatenate![Axis(0), fit.coefficients(), [fit.intercept()]].insert_axis(Axis(0))
             }
         };

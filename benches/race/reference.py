@@ -1,13 +1,15 @@
-"""Print scikit-learn's results on real data, as `tests/suite/reference.txt` holds them.
+"""Print the peers' results on real data, as `tests/suite/reference.txt` holds them.
 
 Usage: reference.py FOLDER, where FOLDER is the tests' TERCET_DATA.
 """
 
 import sys
+import zlib
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from gensim.models import KeyedVectors
 from sklearn import datasets, decomposition, linear_model
 
 
@@ -26,7 +28,7 @@ def logistic(**settings: Any) -> Any:
     return linear_model.LogisticRegression(**settings)
 
 
-def main(folder: Path) -> None:
+def matrices(folder: Path) -> None:
     wine, cultivar = datasets.load_wine(return_X_y=True)
     x, alcohol, weights = wine[:, 1:], wine[:, 0], 1.0 + np.arange(len(wine)) % 4
     exact = {"tol": 1e-14, "max_iter": 1_000_000}
@@ -58,5 +60,26 @@ def main(folder: Path) -> None:
     linear("california lasso", linear_model.Lasso(1e4, precompute=True, **exact), houses[:, :-1], houses[:, -1])
 
 
+def words(folder: Path) -> None:
+    for path in sorted(folder.glob("vectors/*/*")):
+        form = {"binary": path.suffix == ".bin"}
+        form["no_header"] = "glove" in path.name or path.suffix == ".nodims"
+        vectors = KeyedVectors.load_word2vec_format(path, **form)
+        content = "".join(vectors.index_to_key).encode() + vectors.vectors.tobytes()
+        show(f"file {path.name}", vectors.vectors.shape, zlib.crc32(content))
+        if path.name not in ("lee_fasttext.vec", "euclidean_vectors.bin"):
+            continue
+        scores = []
+        for limit in (1000, 300_000):
+            questions = folder / "words/questions-words.txt"
+            total = vectors.evaluate_word_analogies(questions, limit)[1][-1]
+            scores += [len(total["correct"]), len(total["correct"]) + len(total["incorrect"])]
+            for name in ("wordsim353.tsv", "simlex999.txt", "EN-MEN-TR-3k.txt"):
+                pairs = vectors.evaluate_word_pairs(folder / "words" / name, restrict_vocab=limit)
+                scores += [pairs[0][0], pairs[1][0]]
+        show(f"scores of {path.name}", scores)
+
+
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    matrices(Path(sys.argv[1]))
+    words(Path(sys.argv[1]))

@@ -1,11 +1,11 @@
 //! The estimator and what it gives.
 
-use super::{AdaGrad, Cooccurrences, GloveModel};
+use super::{AdaGrad, Cooccurrences, Factors, GloveModel};
 use crate::error::Result;
 use crate::estimator::{Estimator, Fitted};
 use crate::loss::{Loss, Squared};
 use crate::matrix::Data;
-use crate::optimizer::Optimizer;
+use crate::optimizer::{Optimizer, Report};
 use crate::prior::{Flat, Prior};
 use crate::word2vec::{Corpus, WordVectors, epochs::Schedule};
 
@@ -22,7 +22,7 @@ use crate::word2vec::{Corpus, WordVectors, epochs::Schedule};
 /// let lines = ["the cat purrs", "the kitten purrs", "a car honks", "a truck honks"].repeat(100);
 /// let corpus = Corpus::from_sentences(lines.iter().map(|line| line.split(' ')))?;
 /// let fit = Glove::new(8).epochs(200).fit(&corpus)?;
-/// assert!((fit.log_count("cat", "purrs")? - 100f32.ln()).abs() < 0.01);
+/// assert!((fit.predict("cat", "purrs")? - 100f32.ln()).abs() < 0.01);
 /// assert_eq!(fit.vectors().dimension(), 8);
 /// # Ok::<(), tercet::Error>(())
 /// ```
@@ -97,7 +97,7 @@ impl<L, O, P> Glove<L, O, P> {
         O: Optimizer<f32, GloveModel, L, P>,
         P: Prior,
     {
-        self.train(&Data::from_input(counts, counts.nonzeros() as usize))
+        self.train(&Data::from_input(counts, counts.nonzeros() as usize)).map(FittedGlove)
     }
 }
 
@@ -121,22 +121,33 @@ impl<L, P> Glove<L, AdaGrad, P> {
     }
 }
 
-/// A trained [`Glove`]. Its `predict` gives the logarithm of each of some [`Cooccurrences`].
-pub type FittedGlove = Fitted<GloveModel, f32>;
+/// A trained [`Glove`].
+#[derive(Clone, Debug)]
+pub struct FittedGlove(Fitted<GloveModel, f32>);
 
 impl FittedGlove {
     /// The word vectors, by falling frequency.
     pub fn vectors(&self) -> &WordVectors {
-        &self.params.vectors
+        &self.0.params.vectors
     }
 
     /// The word vectors alone, which frees the rest.
     pub fn into_vectors(self) -> WordVectors {
-        self.params.vectors
+        self.0.params.vectors
     }
 
-    /// The predicted logarithm of the count of `word` with `context`.
-    pub fn log_count(&self, word: &str, context: &str) -> Result<f32> {
-        self.params.score(word, context)
+    /// All the parameters: each word's two vectors and two biases.
+    pub fn factors(&self) -> &Factors {
+        &self.0.params
+    }
+
+    /// The logarithm of the count of `word` with `context`, as the model has it.
+    pub fn predict(&self, word: &str, context: &str) -> Result<f32> {
+        self.0.params.score(word, context)
+    }
+
+    /// How the fit went. Its history is each epoch's weighted mean loss.
+    pub fn report(&self) -> &Report {
+        &self.0.report
     }
 }

@@ -29,9 +29,8 @@ impl Gram {
     /// The best number of rows to add at once: a panel of them stays in the first cache.
     pub const BLOCK_ROWS: usize = 128;
 
-    /// An empty sum for rows of `columns` values, plus the two that [`GramRows`] appends.
-    pub fn new(columns: usize) -> Self {
-        let width = columns + 2;
+    /// An empty sum for rows of this `width`, counting what [`GramRows`] appends.
+    pub fn new(width: usize) -> Self {
         let panel = dispatch!(|simd| panel_width(simd));
         Self {
             width,
@@ -85,7 +84,7 @@ fn panel_width<S: Simd>(_: S) -> usize {
 #[inline(always)]
 fn pack<S: Simd>(simd: S, rows: &GramRows, packed: &mut [f64], length: usize) {
     let (panel, lanes) = (panel_width(simd), Vector::<f64, S>::LANES);
-    let columns = rows.origin.len();
+    let (columns, extras) = (rows.origin.len(), rows.extra.len() / rows.scales.len());
     for (t, row) in rows.values.chunks_exact(columns).enumerate() {
         let scale = rows.scales[t];
         let scales = Vector::splat(simd, scale);
@@ -104,8 +103,10 @@ fn pack<S: Simd>(simd: S, rows: &GramRows, packed: &mut [f64], length: usize) {
         for ((x, origin), target) in rest.zip(&mut packed[slot(whole)..]) {
             *target = (x - origin) * scale;
         }
-        packed[slot(columns)] = rows.extra[t] * scale;
-        packed[slot(columns + 1)] = scale;
+        for e in 0..extras {
+            packed[slot(columns + e)] = rows.extra[t * extras + e] * scale;
+        }
+        packed[slot(columns + extras)] = scale;
     }
 }
 
@@ -165,7 +166,7 @@ mod tests {
             });
             let expected = full.t().dot(&full);
             on_every_path(|| {
-                let [mut gram, mut other] = [Gram::new(columns), Gram::new(columns)];
+                let [mut gram, mut other] = [Gram::new(columns + 2), Gram::new(columns + 2)];
                 for (rows, second) in [(0..5, false), (5..7, false), (7..11, true)] {
                     let block = x.slice(s![rows.clone(), ..]);
                     let rows = GramRows {

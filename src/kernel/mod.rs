@@ -1,5 +1,6 @@
 //! SIMD kernels, each written once and compiled for every instruction set.
 
+mod compensated;
 mod dispatch;
 mod embedding;
 mod exponential;
@@ -14,6 +15,7 @@ mod slices;
 mod tile;
 mod vector;
 
+pub(crate) use compensated::{Twofold, add_exact_gradient};
 pub(crate) use embedding::{
     AdaptiveRow, BlockStep, MAX_INPUTS, adapt_pair, combine_rows, merge_row, score_block,
     score_pairs,

@@ -112,7 +112,7 @@ impl<'a> Row<'a> {
     /// Asks for the row to be brought into cache, ready to be written. Asking only to read it
     /// would cost a second exchange with the core that wrote it last.
     #[inline(always)]
-    pub fn prefetch(self) -> Self {
+    pub fn prefetch(self) {
         #[cfg(target_arch = "x86_64")]
         for line in self.0.chunks_exact(LINE) {
             // SAFETY: a prefetch accesses nothing; processors without this one pass over it.
@@ -121,7 +121,6 @@ impl<'a> Row<'a> {
                     options(readonly, nostack, preserves_flags));
             }
         }
-        self
     }
 
     /// The first `registers` registers of the first `N` rows. The last row stands in for any

@@ -66,6 +66,9 @@ impl<F: Float> Tile<'_, F> {
                 // SAFETY: the assertion above covers the largest start at the largest t.
                 let entry = unsafe { *a.values.get_unchecked(starts[i] + t * a.column_step) };
                 accumulate(Vector::splat(simd, entry), &b_row, &mut sums[i]);
+                for sum in &mut sums[i] {
+                    *sum = sum.pinned();
+                }
             }
         }
         for t in whole..self.depth {

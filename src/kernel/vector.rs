@@ -175,6 +175,29 @@ impl<F: Float, S: Simd> Vector<F, S> {
         self.with(F::simd_shift_words(self.simd, self.raw, bits))
     }
 
+    /// The same vector, which the compiler must finish computing before any later load.
+    ///
+    /// A tile of sums fills AVX2's sixteen registers. Left to itself the compiler loads the next
+    /// factor early and keeps one sum in memory, which halves the speed.
+    #[inline(always)]
+    #[allow(unsafe_code)]
+    pub fn pinned(self) -> Self {
+        #[cfg(target_arch = "x86_64")]
+        if std::any::TypeId::of::<S>() == std::any::TypeId::of::<pulp::x86::V3>() {
+            use std::arch::{asm, x86_64::__m256};
+            #[inline]
+            #[target_feature(enable = "avx")]
+            fn pin(mut value: __m256) -> __m256 {
+                // SAFETY: there is no instruction.
+                unsafe { asm!("/* {} */", inout(ymm_reg) value, options(nostack, preserves_flags)) };
+                value
+            }
+            // SAFETY: holding a `V3` proves that the processor has AVX.
+            return self.with(bytemuck::cast(unsafe { pin(bytemuck::cast(self.raw)) }));
+        }
+        self
+    }
+
     #[inline(always)]
     pub fn sum(self) -> F {
         F::simd_sum(self.simd, self.raw)

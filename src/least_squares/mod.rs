@@ -3,14 +3,22 @@
 mod fit;
 mod minimum_norm;
 mod normal_equation;
+mod refinement;
+mod sparse;
+mod tall;
+mod wide;
 
 pub use fit::LinearFit;
 pub use normal_equation::NormalEquation;
 
+use self::normal_equation::{System, report};
 use crate::estimator::Estimator;
 use crate::loss::Squared;
 use crate::model::Linear;
+use crate::optimizer::Objective;
 use crate::prior::Flat;
+
+type Problem<'a> = Objective<'a, f64, Linear, Squared, ()>;
 
 /// Ordinary least squares.
 ///

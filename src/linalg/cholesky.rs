@@ -14,7 +14,13 @@ pub(crate) struct Cholesky {
 impl Cholesky {
     /// `None` unless `a` is positive definite.
     pub fn new(a: ArrayView2<f64>) -> Option<Self> {
-        backend::cholesky(a).map(|upper| Self { upper })
+        let upper = if a.is_empty() { a.to_owned() } else { backend::cholesky(a)? };
+        Some(Self { upper })
+    }
+
+    /// From a U that was found some other way.
+    pub fn from_upper(upper: Array2<f64>) -> Self {
+        Self { upper }
     }
 
     /// x ← A⁻¹x.
@@ -47,7 +53,7 @@ impl Cholesky {
 }
 
 /// x ← U⁻¹x, where U is the leading triangle of `upper` that is as long as x.
-pub(crate) fn solve_upper(upper: &Array2<f64>, x: &mut [f64]) {
+pub(super) fn solve_upper(upper: &Array2<f64>, x: &mut [f64]) {
     for i in (0..x.len()).rev() {
         let row = &row(upper, i)[..x.len()];
         x[i] = (x[i] - dot(&row[i + 1..], &x[i + 1..])) / row[i];

@@ -13,13 +13,15 @@ mod backend;
 mod backend;
 mod cholesky;
 mod conjugate_gradient;
+mod inverse;
 mod pivoted;
 
 use ndarray::{Array2, ArrayView2};
 
 pub(crate) use self::backend::triangular_factor;
-pub(crate) use self::cholesky::{Cholesky, solve_upper};
+pub(crate) use self::cholesky::Cholesky;
 pub(crate) use self::conjugate_gradient::ConjugateGradient;
+pub(crate) use self::inverse::GramInverse;
 pub(crate) use self::pivoted::PivotedQr;
 use crate::error::{Error, Result};
 

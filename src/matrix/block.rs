@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use crate::kernel::{self, Float, SparseRows, Upcoming};
+use crate::kernel::{self, Float, SparseRows, Twofold, Upcoming};
 
 /// Consecutive rows of a matrix, few enough to stay in cache.
 #[derive(Clone, Debug)]
@@ -89,5 +89,22 @@ impl<F: Float> Block<'_, F> {
     fn check_shapes(&self, by_column: usize, by_row: usize) {
         let k = by_row / self.rows();
         assert_eq!((by_column, by_row), (self.columns * k, self.rows() * k));
+    }
+}
+
+impl Block<'_> {
+    /// [`kernel::add_exact_gradient`] for row `i` of the block.
+    pub(crate) fn add_exact_gradient(&self, i: usize, line: (&[f64], Twofold), weight: f64, sums: &mut [Twofold]) -> Twofold {
+        match self.entries {
+            Entries::Dense(values) => {
+                let row = values[i * self.columns..][..self.columns].iter().copied();
+                kernel::add_exact_gradient(row.enumerate(), line, weight, sums)
+            }
+            Entries::Sparse(rows) => {
+                let (columns, values) = rows.row(i);
+                let row = columns.iter().copied().zip(values.iter().copied());
+                kernel::add_exact_gradient(row, line, weight, sums)
+            }
+        }
     }
 }

@@ -1,11 +1,12 @@
 //! A matrix centred and weighted without being copied.
 
-use ndarray::{Array2, ArrayView2, Axis, concatenate, s};
+use ndarray::{Array2, ArrayView2, Axis, aview1, concatenate, s};
 
-use super::moments::{check_target_variance, weighted_mean};
-use super::{Block, Matrix, Moments, Pass, RowWeights};
+use super::moments::{check_target_variance, weighted_means};
+use super::{Block, Matrix, Moments, Origin, Pass, RowWeights};
 use crate::error::Result;
-use crate::{kernel, linalg};
+use crate::kernel::{self, Gram, GramRows};
+use crate::linalg;
 
 /// The matrix A whose row i is √shareᵢ·(xᵢ − mean), so that AᵀA is the covariance of x.
 pub(crate) struct Centered<'a> {
@@ -36,13 +37,17 @@ impl<'a> Centered<'a> {
         Ok(Self { x, weights, moments: Moments::of(x, weights, center)?, center })
     }
 
-    pub fn target(&self, y: &[f64]) -> Result<Target> {
-        let mean = if self.center { weighted_mean(y, self.weights) } else { 0.0 };
-        let centered: Vec<f64> = y.iter().map(|y| y - mean).collect();
-        let square = |(row, y): (usize, &f64)| self.weights.share(row) * y * y;
-        let variance = centered.iter().enumerate().map(square).sum();
-        check_target_variance(variance)?;
-        Ok(Target { centered, mean, variance })
+    /// Each column of `y`, which has a run of targets for each row.
+    pub fn targets(&self, y: &[f64]) -> Result<Vec<Target>> {
+        let means = weighted_means(y, self.x.rows(), self.center.then_some(self.weights));
+        let target = |(c, &mean): (usize, &f64)| {
+            let centered: Vec<f64> = y[c..].iter().step_by(means.len()).map(|y| y - mean).collect();
+            let square = |(row, y): (usize, &f64)| self.weights.share(row) * y * y;
+            let variance = centered.iter().enumerate().map(square).sum();
+            check_target_variance(variance)?;
+            Ok(Target { centered, mean, variance })
+        };
+        means.iter().enumerate().map(target).collect()
     }
 
     fn pass(&self, outputs: usize) -> Pass<'_> {
@@ -89,14 +94,41 @@ impl<'a> Centered<'a> {
         (products, rest[k])
     }
 
-    /// The triangular factor R of [A, b], where b is `y` scaled like a column of A.
+    /// Aᵀ·`u`.
+    pub fn transposed_times(&self, u: ArrayView2<f64>) -> Array2<f64> {
+        let mut scales = Vec::new();
+        self.weights.scales(0..self.x.rows(), &mut scales);
+        let scaled = &u * &aview1(&scales).insert_axis(Axis(1));
+        let offsets = aview1(&self.moments.offsets).insert_axis(Axis(1));
+        self.pass(u.ncols()).transposed_times(scaled.view()) - &offsets * &scaled.sum_axis(Axis(0))
+    }
+
+    /// AAᵀ, of dense input.
+    pub fn row_gram(&self) -> Array2<f64> {
+        let (n, transposed) = (self.x.rows(), self.x.transposed());
+        let (mut scales, zeros) = (Vec::new(), vec![0.0; n]);
+        self.weights.scales(0..n, &mut scales);
+        let add = |(gram, columns): &mut (Gram, Vec<f64>), block: &Block| {
+            columns.clear();
+            for (j, column) in block.range().zip(block.to_dense().chunks(n)) {
+                let (origin, offset) = (Origin::at(self.moments.origin.as_ref(), j), self.moments.offsets[j]);
+                columns.extend(column.iter().zip(&scales).map(|(x, scale)| (x - origin - offset) * scale));
+            }
+            let ones = &[1.0; Gram::BLOCK_ROWS][..block.rows()];
+            gram.add(&GramRows { values: columns, origin: &zeros, extra: &[], scales: ones }, block.upcoming);
+        };
+        let lower = Pass::new(&transposed, 1).gram(n + 1, add);
+        Array2::from_shape_fn((n, n), |(i, j)| lower[i.max(j) * (n + 1) + i.min(j)])
+    }
+
+    /// The triangular factor R of [A, B], where B is the `targets` scaled like columns of A.
     ///
     /// Each block is stacked under the factor so far and factorised again, so x is never copied
     /// whole. A leading column of ones takes out the means, and is dropped at the end.
-    pub fn triangular_factor(&self, y: Option<&[f64]>) -> Array2<f64> {
+    pub fn triangular_factor(&self, targets: &[Target]) -> Array2<f64> {
         let p = self.x.columns();
         let first = usize::from(self.center);
-        let width = first + p + usize::from(y.is_some());
+        let width = first + p + targets.len();
         let absorb = |factor: &mut Array2<f64>, rows: Array2<f64>| {
             let stacked = concatenate![Axis(0), *factor, rows];
             *factor = linalg::triangular_factor(stacked.view());
@@ -106,11 +138,11 @@ impl<'a> Centered<'a> {
             let values = block.to_dense();
             let values = ArrayView2::from_shape((block.rows(), p), &values).expect("a whole block");
             rows.slice_mut(s![.., first..first + p]).assign(&values);
-            if let Some(y) = y {
-                (rows.column_mut(width - 1)).assign(&ndarray::aview1(&y[block.range()]));
+            for (column, y) in (first + p..).zip(targets) {
+                rows.column_mut(column).assign(&aview1(&y.centered[block.range()]));
             }
             self.weights.scales(block.range(), &mut scales);
-            rows *= &ndarray::aview1(&scales).insert_axis(Axis(1));
+            rows *= &aview1(&scales).insert_axis(Axis(1));
             absorb(factor, rows);
         };
         let pass = self.pass(1).block_rows((4 * width).max(512));

@@ -1,14 +1,16 @@
 //! The centred Gram matrix, in one pass.
 
+use std::ops::Range;
+
 use ndarray::Array2;
 
 use super::block::Entries;
-use super::moments::{check_target_variance, weighted_mean};
-use super::{Block, Matrix, Moments, Origin, Pass, RowWeights};
+use super::moments::{check_target_variance, weighted_means};
+use super::{Block, Data, Matrix, Moments, Origin, Pass, RowWeights};
 use crate::error::Result;
 use crate::kernel::{Gram, GramRows};
 
-/// Weighted means of the products of centred columns, and of a target if there is one.
+/// Weighted means of the products of centred columns, and of any targets.
 ///
 /// Least squares, ridge, the lasso and PCA all follow from this summary.
 #[derive(Clone, Debug)]
@@ -16,9 +18,15 @@ pub(crate) struct Covariance {
     pub moments: Moments,
     /// Symmetric, both triangles filled.
     pub xx: Array2<f64>,
+    pub targets: Vec<TargetMoments>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct TargetMoments {
+    pub mean: f64,
+    pub variance: f64,
+    /// The covariance with each column of x.
     pub xy: Vec<f64>,
-    pub yy: f64,
-    pub y_mean: f64,
 }
 
 /// Which rows to summarise, and how.
@@ -26,32 +34,31 @@ pub(crate) struct Covariance {
 struct Rows<'a> {
     x: &'a Matrix<'a>,
     selection: Option<&'a [usize]>,
-    y: Option<&'a [f64]>,
-    y_origin: f64,
+    /// A run of targets for each row, and the point from which they are measured.
+    y: &'a [f64],
+    y_origin: &'a [f64],
     weights: RowWeights<'a>,
     center: bool,
 }
 
 impl Covariance {
+    pub fn of_data(data: &Data, center: bool) -> Result<Self> {
+        Self::of(data.input(), data.targets(), data.row_weights(), center)
+    }
+
     /// Without `center`, the products are taken around zero.
-    pub fn of(x: &Matrix, y: Option<&[f64]>, weights: RowWeights, center: bool) -> Result<Self> {
+    pub fn of(x: &Matrix, y: &[f64], weights: RowWeights, center: bool) -> Result<Self> {
         // Dense rows are repacked anyway, so shifting every column is free.
         let reach = if x.is_sparse() { 2.0 } else { 0.0 };
-        let rows = Rows {
-            x,
-            selection: None,
-            y,
-            y_origin: y.filter(|_| center).map_or(0.0, |y| weighted_mean(y, weights)),
-            weights,
-            center,
-        };
+        let y_origin = &weighted_means(y, x.rows(), center.then_some(weights));
+        let rows = Rows { x, selection: None, y, y_origin, weights, center };
         let mut covariance =
             rows.summarise(center.then(|| Origin::guess(x, weights, reach)).flatten());
         if covariance.moments.has_poor_origin(reach) {
             covariance = rows.summarise(covariance.moments.origin_within(reach));
         }
         covariance.moments.check(x, weights)?;
-        check_target_variance(covariance.yy)?;
+        check_target_variance(covariance.loss_at_zero())?;
         Ok(covariance)
     }
 
@@ -62,8 +69,13 @@ impl Covariance {
         (selection, weights): (&[usize], RowWeights),
         center: bool,
     ) -> Self {
-        let rows = Rows { x, selection: Some(selection), y: None, y_origin: 0.0, weights, center };
+        let rows = Rows { x, selection: Some(selection), y: &[], y_origin: &[], weights, center };
         rows.summarise(moments.origin.clone())
+    }
+
+    /// The mean squared loss of coefficients that are all zero.
+    pub fn loss_at_zero(&self) -> f64 {
+        self.targets.iter().map(|y| 0.5 * y.variance).sum()
     }
 }
 
@@ -77,10 +89,9 @@ impl Rows<'_> {
             true => self.sparse_sums(pass.from(origin.as_ref())),
             false => self.dense_sums(pass, origin.as_ref()),
         };
-        let row = |i: usize| &lower[i * (p + 2)..][..=i];
-        let squares = (0..p).map(|j| row(j)[j]).collect();
-        let moments = Moments::from_sums(origin, row(p + 1)[..p].to_vec(), squares, self.center);
-        let y_offset = if self.center { row(p + 1)[p] } else { 0.0 };
+        let row = |i: usize| &lower[i * self.width()..][..=i];
+        let (squares, sums) = ((0..p).map(|j| row(j)[j]).collect(), row(self.width() - 1));
+        let moments = Moments::from_sums(origin, sums[..p].to_vec(), squares, self.center);
 
         let offsets = &moments.offsets;
         let mut xx = Array2::zeros((p, p));
@@ -91,48 +102,45 @@ impl Rows<'_> {
             }
             xx[[i, i]] = moments.variances[i];
         }
-        Covariance {
-            xx,
-            xy: (0..p).map(|j| row(p)[j] - offsets[j] * y_offset).collect(),
-            yy: row(p)[p] - y_offset * y_offset,
-            y_mean: self.y_origin + y_offset,
-            moments,
-        }
+        let target = |(i, origin): (usize, &f64)| {
+            let offset = if self.center { sums[i] } else { 0.0 };
+            let xy = (0..p).map(|j| row(i)[j] - offsets[j] * offset).collect();
+            TargetMoments { mean: origin + offset, variance: row(i)[i] - offset * offset, xy }
+        };
+        Covariance { xx, targets: (p..).zip(self.y_origin).map(target).collect(), moments }
     }
 
-    fn shifted_target(&self, row: usize) -> f64 {
-        self.y.map_or(0.0, |y| y[row] - self.y_origin)
+    fn width(&self) -> usize {
+        self.x.columns() + self.y_origin.len() + 1
+    }
+
+    fn shifted_targets(&self, rows: Range<usize>) -> impl Iterator<Item = f64> {
+        let y = &self.y[rows.start * self.y_origin.len()..rows.end * self.y_origin.len()];
+        y.iter().zip(self.y_origin.iter().cycle()).map(|(y, origin)| y - origin)
     }
 
     fn dense_sums(&self, pass: Pass, origin: Option<&Origin>) -> Vec<f64> {
         let p = self.x.columns();
         let origin = origin.map_or_else(|| vec![0.0; p], |origin| origin.values().to_vec());
-        let add = |(gram, extra, scales): &mut (Gram, Vec<f64>, Vec<f64>), block: &Block| {
+        let add = |(gram, (extra, scales)): &mut (Gram, (Vec<f64>, Vec<f64>)), block: &Block| {
             extra.clear();
-            extra.extend(block.range().map(|row| self.shifted_target(row)));
+            extra.extend(self.shifted_targets(block.range()));
             self.weights.scales(block.range(), scales);
             let rows = GramRows { values: &block.to_dense(), origin: &origin, extra, scales };
             gram.add(&rows, block.upcoming);
         };
-        let pass = pass.block_rows(Gram::BLOCK_ROWS);
-        let (gram, ..) = pass.work_per_entry(1 + p / 20).state_length(p * p).fold(
-            || (Gram::new(p), Vec::new(), Vec::new()),
-            add,
-            |(gram, ..), (other, ..)| gram.merge(&other),
-        );
-        gram.lower_triangle()
+        pass.gram(self.width(), add)
     }
 
     fn sparse_sums(&self, pass: Pass) -> Vec<f64> {
-        let p = self.x.columns();
-        let width = p + 2;
+        let (p, width) = (self.x.columns(), self.width());
         let add = |block: &Block, lower: &mut [f64]| {
             let Entries::Sparse(rows) = block.entries else {
                 unreachable!("a sparse matrix has sparse blocks")
             };
             for (i, row) in block.range().enumerate() {
                 let (columns, values) = rows.row(i);
-                let (share, y) = (self.weights.share(row), self.shifted_target(row));
+                let share = self.weights.share(row);
                 let mut add_multiple = |j: usize, factor: f64, entries: usize| {
                     let sums = &mut lower[j * width..][..width];
                     for (&other, x) in columns[..entries].iter().zip(values) {
@@ -142,10 +150,13 @@ impl Rows<'_> {
                 for (n, (&j, x)) in columns.iter().zip(values).enumerate() {
                     add_multiple(j, share * x, n + 1);
                 }
-                add_multiple(p, share * y, columns.len());
-                add_multiple(p + 1, share, columns.len());
-                lower[p * width + p] += share * y * y;
-                lower[(p + 1) * width + p] += share * y;
+                let targets = || (p..).zip(self.shifted_targets(row..row + 1));
+                targets().for_each(|(j, y)| add_multiple(j, share * y, columns.len()));
+                add_multiple(width - 1, share, columns.len());
+                for (j, y) in targets() {
+                    lower[j * width + j] += share * y * y;
+                    lower[(width - 1) * width + j] += share * y;
+                }
             }
         };
         let per_row = self.x.entries() / self.x.rows();

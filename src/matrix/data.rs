@@ -1,11 +1,12 @@
 //! What a model learns from.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use ndarray::ArrayView1;
 
-use super::{AsMatrix, AsVector, Matrix, RowWeights};
-use crate::error::{Error, Result};
+use super::{AsMatrix, AsVector, Matrix, Pass, RowWeights};
+use crate::error::{Error, Result, require_count};
 use crate::kernel::{self, Float};
 
 /// An input with its targets and sample weights, checked against each other.
@@ -24,6 +25,20 @@ impl<'a> Data<'a> {
         y: &'a (impl AsVector<Elem: Float> + ?Sized),
     ) -> Result<Self> {
         Self::unlabeled(x)?.with_targets(finite_values("y", y.as_vector())?)
+    }
+
+    /// A matrix with a row of numbers to predict for each row.
+    pub fn with_outputs(x: &'a (impl AsMatrix + ?Sized), y: &(impl AsMatrix + ?Sized)) -> Result<Self> {
+        let (mut data, y) = (Self::unlabeled(x)?, y.as_matrix());
+        data.check_length("y", y.rows())?;
+        require_count("the number of columns of y", y.columns())?;
+        let mut targets = Vec::new();
+        Pass::new(&y, 1).for_each(|block| targets.extend_from_slice(&block.to_dense()));
+        if let Some(at) = targets.iter().position(|value| !value.is_finite()) {
+            return Err(Error::NonFiniteVector { input: "y", row: at / y.columns(), value: targets[at] });
+        }
+        data.targets = targets.into();
+        Ok(data)
     }
 
     /// A matrix that is its own target.
@@ -66,6 +81,15 @@ impl<'a, T: Clone> Data<'a, T> {
         Ok(self)
     }
 
+    /// The targets of some rows.
+    pub fn targets_of(&self, rows: Range<usize>) -> &[T] {
+        &self.targets[rows.start * self.targets_per_row()..rows.end * self.targets_per_row()]
+    }
+
+    pub(crate) fn targets_per_row(&self) -> usize {
+        self.targets.len() / self.input.rows()
+    }
+
     pub(crate) fn check_length(&self, input: &'static str, length: usize) -> Result<()> {
         let rows = self.input.rows();
         if length == rows {
@@ -91,7 +115,7 @@ impl<T: Clone, I> Data<'_, T, I> {
         &self.input
     }
 
-    /// One target per row, or none if the input holds its own.
+    /// The targets, row after row; none if the input holds its own.
     pub fn targets(&self) -> &[T] {
         &self.targets
     }

@@ -136,6 +136,14 @@ impl<'a> Matrix<'a> {
         Self { rows, columns, storage }
     }
 
+    /// The transpose of dense input.
+    pub(super) fn transposed(&self) -> Matrix<'_> {
+        with_layout!(self, |layout| match layout {
+            Layout::Dense(view) => Matrix::dense(view.t()),
+            Layout::Sparse(_) => unreachable!("wide sparse input goes to an iterative solver"),
+        })
+    }
+
     pub(crate) fn is_sparse(&self) -> bool {
         with_layout!(self, |layout| matches!(layout, Layout::Sparse(_)))
     }

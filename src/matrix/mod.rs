@@ -11,7 +11,7 @@ mod product;
 mod reader;
 
 pub use block::Block;
-pub(crate) use centered::{Centered, Columns};
+pub(crate) use centered::{Centered, Columns, Target};
 pub(crate) use covariance::Covariance;
 pub use data::Data;
 pub use input::{AsMatrix, AsVector, Matrix};

@@ -23,9 +23,6 @@ pub(crate) struct RowWeights<'a> {
 }
 
 impl RowWeights<'_> {
-    /// Gives sums where other weights give means.
-    pub const UNSCALED: Self = Self { values: None, total: 1.0 };
-
     /// The row's share of the total.
     #[inline]
     pub fn share(&self, row: usize) -> f64 {
@@ -59,18 +56,21 @@ impl RowWeights<'_> {
     }
 }
 
-/// The weighted mean, which is exact if the values are all equal.
-pub(super) fn weighted_mean(values: &[f64], weights: RowWeights) -> f64 {
-    let first = values[weights.spread(values.len(), 1)[0]];
-    let mut sums = [0.0; 4];
-    match weights.values {
-        Some(each) => (values.iter().zip(each).enumerate())
-            .for_each(|(i, (value, weight))| sums[i % 4] += weight * (value - first)),
-        None => values.chunks(4).for_each(|four| {
-            (sums.iter_mut().zip(four)).for_each(|(sum, value)| *sum += value - first)
-        }),
-    }
-    first + kernel::sum(&sums) / weights.total
+/// The mean of each column of `rows` rows, exact if its values are all equal; without weights, zero.
+pub(super) fn weighted_means(values: &[f64], rows: usize, weights: Option<RowWeights>) -> Vec<f64> {
+    let width = values.len() / rows;
+    let Some(weights) = weights else { return vec![0.0; width] };
+    let mean = |c: usize| {
+        let first = values[weights.spread(rows, 1)[0] * width + c];
+        let term = |i: usize| weights.values.map_or(1.0, |each| each[i]) * (values[i * width + c] - first);
+        // Separate sums hide the latency of each addition.
+        let mut sums = [0.0; 4];
+        for i in (0..rows - rows % 4).step_by(4) {
+            sums = [0, 1, 2, 3].map(|n| sums[n] + term(i + n));
+        }
+        first + (kernel::sum(&sums) + (rows - rows % 4..rows).map(term).sum::<f64>()) / weights.total
+    };
+    (0..width).map(mean).collect()
 }
 
 pub(super) fn check_target_variance(variance: f64) -> Result<()> {

@@ -76,6 +76,10 @@ impl<'a> Pass<'a> {
         self
     }
 
+    pub(super) fn columns(&self) -> usize {
+        self.source.x.columns()
+    }
+
     /// Folds the blocks into one state.
     pub fn fold<F: Float, T: Send>(
         &self,

@@ -4,7 +4,7 @@ use ndarray::{Array2, ArrayView2};
 
 use super::{Block, Matrix, Origin, Pass};
 use crate::error::{Error, Result};
-use crate::kernel::{self, Float};
+use crate::kernel::{self, Float, Gram};
 
 impl Matrix<'_> {
     /// Fails unless the matrix has `expected` columns.
@@ -80,17 +80,29 @@ impl Matrix<'_> {
 
     /// `selfᵀ·other`.
     pub(crate) fn transposed_times(&self, other: ArrayView2<f64>) -> Array2<f64> {
-        let (other, outputs) = (other.as_standard_layout(), other.ncols());
-        let other = other.as_slice().expect("the layout is standard");
-        let sums = Pass::new(self, outputs).sum(self.columns() * outputs, |block, sums| {
-            let rows = &other[block.range.start * outputs..block.range.end * outputs];
-            block.add_transposed_product(rows, sums);
-        });
-        Array2::from_shape_vec((self.columns(), outputs), sums).expect("sized above")
+        Pass::new(self, other.ncols()).transposed_times(other)
     }
 }
 
 impl Pass<'_> {
+    pub(super) fn transposed_times(self, other: ArrayView2<f64>) -> Array2<f64> {
+        let (other, shape) = (other.as_standard_layout(), (self.columns(), other.ncols()));
+        let other = other.as_slice().expect("the layout is standard");
+        let sums = self.sum(shape.0 * shape.1, |block, sums| {
+            let rows = &other[block.range.start * shape.1..block.range.end * shape.1];
+            block.add_transposed_product(rows, sums);
+        });
+        Array2::from_shape_vec(shape, sums).expect("sized above")
+    }
+
+    /// The lower triangle of the [`Gram`] to which `add` adds each block, given buffers of its own.
+    pub(crate) fn gram<B: Default + Send>(self, width: usize, add: impl Fn(&mut (Gram, B), &Block) + Sync) -> Vec<f64> {
+        let pass = self.block_rows(Gram::BLOCK_ROWS).work_per_entry(1 + width / 20);
+        let start = || (Gram::new(width), B::default());
+        let merge = |(gram, _): &mut (Gram, B), (other, _): (Gram, B)| gram.merge(&other);
+        pass.state_length(2 * width * width).fold(start, add, merge).0.lower_triangle()
+    }
+
     /// The `length` sums to which `add` adds each block's share.
     pub(super) fn sum(self, length: usize, add: impl Fn(&Block, &mut [f64]) + Sync) -> Vec<f64> {
         self.state_length(length).fold(

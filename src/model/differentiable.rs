@@ -43,9 +43,9 @@ pub trait Differentiable:
         params.as_ref().len()
     }
 
-    /// The block's targets, out of `all`. A model that reconstructs its input returns the block.
-    fn targets<'a>(&self, block: &'a Block, all: &'a [Self::Target]) -> Cow<'a, [Self::Target]> {
-        Cow::Borrowed(&all[block.range()])
+    /// The block's targets: those `given`, or the block itself for a model that reconstructs it.
+    fn targets<'a>(&self, _block: &'a Block, given: &'a [Self::Target]) -> Cow<'a, [Self::Target]> {
+        Cow::Borrowed(given)
     }
 
     /// The point to subtract from each row before the model sees it.

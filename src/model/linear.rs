@@ -12,7 +12,7 @@ use crate::loss::Class;
 use crate::matrix::{Block, Data, Matrix, Moments, Origin};
 use crate::optimizer::Preconditioner;
 
-/// Scores x·W + b, for targets of type `T`: one score for a number or for two classes, and one
+/// Scores x·W + b, for targets of type `T`: one score for each number or for two classes, and one
 /// per class for more.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Linear<T = f64> {
@@ -63,10 +63,21 @@ impl Coefficients {
         (self.origin.as_ref(), weights, intercepts)
     }
 
-    /// The one-score model with these weights that passes through the means of x and y.
-    pub(crate) fn through_means(mut weights: Vec<f64>, moments: &Moments, y_mean: f64) -> Self {
-        weights.push(y_mean - kernel::dot(&weights, &moments.offsets));
-        Self { values: weights, outputs: 1, origin: moments.origin.clone() }
+    /// From each score's weights and intercept, around `origin`.
+    pub(crate) fn from_outputs<'a>(each: impl ExactSizeIterator<Item = (&'a [f64], f64)>, origin: Option<Origin>) -> Self {
+        let (outputs, mut values) = (each.len(), Vec::new());
+        for (c, (weights, intercept)) in each.enumerate() {
+            values.resize((weights.len() + 1) * outputs, 0.0);
+            let column = values[c..].iter_mut().step_by(outputs);
+            column.zip(weights.iter().chain([&intercept])).for_each(|(to, from)| *to = *from);
+        }
+        Self { values, outputs, origin }
+    }
+
+    /// From each score's weights and the value that it takes at the means of x.
+    pub(crate) fn through_means<'a>(each: impl ExactSizeIterator<Item = (&'a [f64], f64)>, moments: &Moments) -> Self {
+        let each = each.map(|(weights, mean)| (weights, mean - kernel::dot(weights, &moments.offsets)));
+        Self::from_outputs(each, moments.origin.clone())
     }
 
     /// Wᵀ and b in the user's precision.
@@ -121,18 +132,18 @@ impl AsMut<[f64]> for Coefficients {
 
 /// A number or a class: what a linear model can predict.
 pub trait LinearTarget: Copy + Sync + 'static {
-    fn scores_per_row(targets: &[Self]) -> usize;
+    fn scores_per_row(data: &Data<Self>) -> usize;
 }
 
 impl LinearTarget for f64 {
-    fn scores_per_row(_: &[f64]) -> usize {
-        1
+    fn scores_per_row(data: &Data) -> usize {
+        data.targets_per_row()
     }
 }
 
 impl LinearTarget for Class {
-    fn scores_per_row(classes: &[Class]) -> usize {
-        match classes.iter().fold(0, |last, &class| class.max(last)) {
+    fn scores_per_row(data: &Data<Class>) -> usize {
+        match data.targets().iter().fold(0, |last, &class| class.max(last)) {
             0 | 1 => 1,
             last => last as usize + 1,
         }
@@ -147,8 +158,8 @@ impl<T: LinearTarget> Model for Linear<T> {
     type Output = Array2<f64>;
 
     fn initialize(&self, data: &Data<T>) -> Result<Coefficients> {
-        data.check_length("y", data.targets().len())?;
-        let outputs = T::scores_per_row(data.targets());
+        data.check_length("y", data.targets().len().min(data.input().rows()))?;
+        let outputs = T::scores_per_row(data);
         Ok(Coefficients {
             values: vec![0.0; (data.input().columns() + 1) * outputs],
             outputs,

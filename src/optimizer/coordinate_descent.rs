@@ -75,23 +75,23 @@ fn on_gram_matrix(
     mut monitor: Monitor,
     params: &mut Coefficients,
 ) -> Result<Report> {
-    let (data, center) = (problem.data, problem.model.fit_intercept);
-    let summary = Covariance::of(data.input(), Some(data.targets()), data.row_weights(), center)?;
-    let gradient = summary.xy.iter().map(|xy| -xy).collect();
-    let start = vec![0.0; summary.xy.len()];
+    let summary = Covariance::of_data(problem.data, problem.model.fit_intercept)?;
+    let y = &summary.targets[0];
+    let gradient = y.xy.iter().map(|xy| -xy).collect();
+    let start = vec![0.0; y.xy.len()];
     let mut quadratic = Quadratic::new(&summary.xx, problem.penalty, start, gradient);
-    let scale = summary.yy.max(f64::MIN_POSITIVE).sqrt();
+    let scale = y.variance.max(f64::MIN_POSITIVE).sqrt();
     let (stop, loss) = loop {
         let error = quadratic.round(monitor.tolerance() * scale) / scale;
         let w = &quadratic.w;
-        let change = (0..w.len()).map(|j| w[j] * (quadratic.slope(j) - summary.xy[j]));
-        let loss = 0.5 * (summary.yy + change.sum::<f64>()).max(0.0);
+        let change = (0..w.len()).map(|j| w[j] * (quadratic.slope(j) - y.xy[j]));
+        let loss = 0.5 * (y.variance + change.sum::<f64>()).max(0.0);
         if let Some(stop) = monitor.after_iteration(loss + problem.penalty.value(w), error)? {
             break (stop, loss);
         }
     };
-    *params = Coefficients::through_means(quadratic.w, &summary.moments, summary.y_mean);
-    Ok(monitor.report(stop, problem.value_near(params, loss, 0.5 * summary.yy)?))
+    *params = Coefficients::through_means([(&quadratic.w[..], y.mean)].into_iter(), &summary.moments);
+    Ok(monitor.report(stop, problem.value_near(params, loss, 0.5 * y.variance)?))
 }
 
 fn on_working_sets(
@@ -101,7 +101,7 @@ fn on_working_sets(
 ) -> Result<Report> {
     let (data, penalty) = (problem.data, problem.penalty);
     let x = Centered::new(data.input(), data.row_weights(), problem.model.fit_intercept)?;
-    let y = x.target(data.targets())?;
+    let y = x.targets(data.targets())?.remove(0);
     let curvatures = &x.moments.variances;
     let slopes_at = |w: &[f64]| {
         let (slopes, squares) = x.normal_product(aview1(w).insert_axis(Axis(1)), Some(&y.centered));
@@ -147,7 +147,7 @@ fn on_working_sets(
             break stop;
         }
     };
-    *params = Coefficients::through_means(w, &x.moments, y.mean);
+    *params = Coefficients::through_means([(&w[..], y.mean)].into_iter(), &x.moments);
     Ok(monitor.report(stop, value))
 }
 

@@ -50,7 +50,7 @@ impl<M: Differentiable, L: Loss<f64, M::Target>, P> Objective<'_, f64, M, L, P> 
         let (model, x, weights) = (self.model, self.data.input(), self.data.row_weights());
         let width = model.scores_per_row(params);
         let visit = |sums: &mut Sums, block: &Block, curvatures: &mut [f64]| {
-            let targets = model.targets(block, self.data.targets());
+            let targets = model.targets(block, self.data.targets_of(block.range()));
             sums.prepare(block, width, targets.len(), weights);
             model.forward(params, block, &mut sums.scores);
             (self.loss).evaluate(&sums.scores, &targets, &mut sums.values, &mut sums.slopes);

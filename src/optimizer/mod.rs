@@ -39,4 +39,19 @@ pub trait Optimizer<F: Float, M: Model<F>, L, P> {
         objective: &Objective<'_, F, M, L, P>,
         params: &mut M::Params,
     ) -> Result<Report>;
+
+    /// Minimises objectives that differ only in their penalty, and shows `visit` each result.
+    ///
+    /// Each search starts where the one before it ended. An optimizer may share more among them.
+    fn minimize_each(
+        &self,
+        objectives: &[Objective<'_, F, M, L, P>],
+        params: &mut M::Params,
+        visit: &mut dyn FnMut(&M::Params, Report) -> Result<()>,
+    ) -> Result<()> {
+        objectives.iter().try_for_each(|objective| {
+            let report = self.minimize(objective, params)?;
+            visit(params, report)
+        })
+    }
 }

@@ -88,7 +88,12 @@ impl<'a, H: Hessian> Quadratic<'a, H> {
                 break;
             }
         }
-        self.descend_on_support();
+        // A sweep would bring back the coefficients just dropped, so a hard problem goes on without.
+        for _ in 0..self.rounds.pow(2).min(self.w.len()) {
+            if !self.descend_on_support() {
+                break;
+            }
+        }
         largest
     }
 
@@ -110,7 +115,8 @@ impl<'a, H: Hessian> Quadratic<'a, H> {
     }
 
     /// While signs stay as they are, the L1 penalty is linear and the problem a linear system.
-    fn descend_on_support(&mut self) {
+    /// Returns whether a coefficient met zero on the way to its solution.
+    fn descend_on_support(&mut self) -> bool {
         let Penalty { l1, l2 } = self.penalty;
         let support: Vec<usize> = (0..self.w.len()).filter(|&j| self.w[j] != 0.0).collect();
         let each = |f: &dyn Fn(usize) -> f64| support.iter().map(|&j| f(j)).collect::<Vec<_>>();
@@ -150,9 +156,10 @@ impl<'a, H: Hessian> Quadratic<'a, H> {
             if dot(&step, &downhill) > 0.5 * dot(&step, &product) {
                 (support.iter().zip(step)).for_each(|(&j, step)| self.w[j] += step);
                 add_scaled(1.0, &image, &mut self.image);
-                return;
+                return first < 1.0;
             }
         }
+        false
     }
 }
 

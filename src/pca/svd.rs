@@ -17,7 +17,7 @@ use crate::prior::NoPrior;
 /// | input | route | cost |
 /// |---|---|---|
 /// | tall | eigenvectors of the p × p covariance | one pass, n·p² |
-/// | wide, dense | eigenvectors of the n × n Gram matrix of rows | a copy of x, n²·p |
+/// | wide, dense | eigenvectors of the n × n Gram matrix of rows | two passes, n²·p |
 /// | a wanted variance under 1e-7 of the largest | QR, then SVD | several times that |
 /// | sparse with over 1,024 columns, or both sides over 4,096 | subspace iteration | tens of passes |
 ///
@@ -72,29 +72,25 @@ fn by_columns<'a>(
     center: bool,
     k: usize,
 ) -> Result<Solution<'a>> {
-    let Covariance { xx, moments, .. } = Covariance::of(x, None, weights, center)?;
+    let Covariance { xx, moments, .. } = Covariance::of(x, &[], weights, center)?;
     let x = Centered { x, weights, moments, center };
     let spectrum = linalg::symmetric_eigen(xx.view())?;
     if is_accurate(&spectrum.values, k) {
         return Ok((x, spectrum, Factorization::Eigen));
     }
-    let spectrum = squared(linalg::svd(x.triangular_factor(None).view())?);
+    let spectrum = squared(linalg::svd(x.triangular_factor(&[]).view())?);
     Ok((x, spectrum, Factorization::Svd))
 }
 
 /// If u is an eigenvector of AAᵀ with eigenvalue λ, then Aᵀu/√λ is one of AᵀA.
 fn by_rows(x: Centered, k: usize) -> Result<Solution> {
-    let columns = x.dense_columns(&Vec::from_iter(0..x.x.columns()));
-    let transposed = Matrix::dense(columns.view());
-    if let Ok(gram) = Covariance::of(&transposed, None, RowWeights::UNSCALED, false) {
-        let Spectrum { values, vectors } = linalg::symmetric_eigen(gram.xx.view())?;
-        if is_accurate(&values, k) {
-            let lengths = ndarray::aview1(&values[..k]).sqrt();
-            let vectors =
-                (transposed.times(vectors.slice(s![..k, ..]).t())? / lengths).reversed_axes();
-            return Ok((x, Spectrum { values, vectors }, Factorization::Eigen));
-        }
+    let Spectrum { values, vectors } = linalg::symmetric_eigen(x.row_gram().view())?;
+    if is_accurate(&values, k) {
+        let lengths = ndarray::aview1(&values[..k]).sqrt();
+        let vectors = (x.transposed_times(vectors.slice(s![..k, ..]).t()) / lengths).reversed_axes();
+        return Ok((x, Spectrum { values, vectors }, Factorization::Eigen));
     }
+    let columns = x.dense_columns(&Vec::from_iter(0..x.x.columns()));
     Ok((x, squared(linalg::svd(columns.t())?), Factorization::Svd))
 }
 

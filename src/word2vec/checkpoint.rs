@@ -54,8 +54,9 @@ impl FittedWord2Vec {
         let sizes =
             [model.dimension, architecture, model.window, model.min_count].map(|n| n as u64);
         let cancelled = u64::from(report.stop == Stop::Cancelled);
+        let (negatives, word_rows) = params.word_rows.as_ref().map(|(k, rows)| (*k as u64, rows)).unzip();
         let others = [model.sample.to_bits(), model.seed, report.objective.to_bits(), cancelled];
-        write_list(out, [sizes, others].concat().iter(), u64::to_le_bytes)?;
+        write_list(out, [&sizes[..], &others, &[negatives.unwrap_or(0)]].concat().iter(), u64::to_le_bytes)?;
         write_list(out, report.history.iter(), f64::to_le_bytes)?;
         write_list(out, params.counts.iter(), u64::to_le_bytes)?;
         for word in params.vectors.words() {
@@ -64,7 +65,7 @@ impl FittedWord2Vec {
         let (tree, node_rows) = params.node_rows.as_ref().map(|(tree, rows)| (tree, rows)).unzip();
         write_list(out, tree.map_or(Vec::new(), Huffman::to_numbers).iter(), u32::to_le_bytes)?;
         let none = ArrayView2::from(&[[0.0; 0]; 0]);
-        let layers = [params.word_rows.as_ref(), node_rows]
+        let layers = [word_rows, node_rows]
             .map(|rows| rows.map_or(none, |rows| rows.view()));
         for matrix in [params.vectors.matrix(), layers[0], layers[1]] {
             write_list(out, matrix.iter(), f32::to_le_bytes)?;
@@ -104,8 +105,8 @@ fn intact<T>(value: Option<T>) -> io::Result<T> {
 impl<R: BufRead> Input<R> {
     fn read_fit(&mut self) -> io::Result<FittedWord2Vec> {
         intact((self.bytes(MAGIC.len())? == MAGIC).then_some(()))?;
-        let settings: [u64; 8] = intact(self.list(u64::from_le_bytes)?.try_into().ok())?;
-        let [dimension, architecture, window, min_count, sample, seed, objective, cancelled] =
+        let settings: [u64; 9] = intact(self.list(u64::from_le_bytes)?.try_into().ok())?;
+        let [dimension, architecture, window, min_count, sample, seed, objective, cancelled, negatives] =
             settings;
         let model = WordModel {
             dimension: dimension as usize,
@@ -117,7 +118,7 @@ impl<R: BufRead> Input<R> {
         };
         let stop = if cancelled == 0 { Stop::BudgetSpent } else { Stop::Cancelled };
         let report = Report::new(stop, f64::from_bits(objective), self.list(f64::from_le_bytes)?);
-        let params = self.read_params(model.dimension)?;
+        let params = self.read_params(model.dimension, negatives as usize)?;
         let sum = self.reader.crc().sum();
         intact((self.bytes(4)? == sum.to_le_bytes()).then_some(FittedWord2Vec {
             model,
@@ -126,7 +127,7 @@ impl<R: BufRead> Input<R> {
         }))
     }
 
-    fn read_params(&mut self, dimension: usize) -> io::Result<Embeddings> {
+    fn read_params(&mut self, dimension: usize, negatives: usize) -> io::Result<Embeddings> {
         let counts = self.list(u64::from_le_bytes)?;
         intact((counts.len() > 1 && !counts.contains(&0)).then_some(()))?;
         let words =
@@ -138,7 +139,7 @@ impl<R: BufRead> Input<R> {
             numbers => intact(Array2::from_shape_vec((rows, dimension), numbers).ok()).map(Some),
         };
         let vectors = intact(WordVectors::new(words, intact(matrix(counts.len())?)?).ok())?;
-        let word_rows = matrix(counts.len())?;
+        let word_rows = matrix(counts.len())?.map(|rows| (negatives, rows));
         let node_rows = match matrix(counts.len() - 1)? {
             Some(rows) => Some((intact(Huffman::from_numbers(counts.len(), &tree))?, rows)),
             None => None,

@@ -111,9 +111,9 @@ impl WordVectors {
 
     /// Correlates cosines with a file of judgements, as gensim's `evaluate_word_pairs` does.
     ///
-    /// A line is two words and a number, between tabs, commas or spaces. Lines that start with `#`
-    /// are comments, and the first other line may name the columns. Case is folded, and only the
-    /// first `words` words count as known (gensim's default is 300,000).
+    /// A line is two words and a number, between tabs, semicolons, commas or spaces. Lines that
+    /// start with `#` are comments, and a title and the columns' names may come first. Case is
+    /// folded, and only the first `words` words count as known (gensim's default is 300,000).
     ///
     /// # Errors
     ///
@@ -126,13 +126,13 @@ impl WordVectors {
         let (path, folded) = (path.as_ref(), Folded::new(self, words));
         let mut lines = Lines::new(path, file::open(path)?);
         let (mut cosines, mut judgements) = (Vec::new(), Vec::new());
-        let (mut skipped, mut is_first) = (0, true);
+        let (mut skipped, mut headings) = (0, 0);
         while lines.advance()? {
             let line = lines.text();
-            if line.starts_with('#') {
+            if line.starts_with('#') || line.chars().all(|c| SEPARATORS.contains(&c)) {
                 continue;
             }
-            let may_be_header = std::mem::take(&mut is_first);
+            let may_be_heading = headings < 3 && cosines.len() + skipped == 0;
             match parse_judgement(line) {
                 Some((a, b, judgement)) => match folded.rows(a).zip(folded.rows(b)) {
                     Some((a, b)) => {
@@ -141,7 +141,9 @@ impl WordVectors {
                     }
                     None => skipped += 1,
                 },
-                None if may_be_header && !line.ends_with(|c: char| c.is_ascii_digit()) => {}
+                None if may_be_heading && !line.ends_with(|c: char| c.is_ascii_digit()) => {
+ headings += 1
+}
                 None => return Err(lines.expected("two words and a number", line)),
             }
         }
@@ -154,13 +156,16 @@ impl WordVectors {
     }
 }
 
+const SEPARATORS: [char; 4] = ['\t', ';', ',', ' '];
+
 fn parse_judgement(line: &str) -> Option<(&str, &str, f64)> {
-    let separator = ['\t', ',', ' '].into_iter().find(|&separator| line.contains(separator))?;
-    let fields: Vec<_> = line.split(separator).map(str::trim).filter(|f| !f.is_empty()).collect();
-    let [a, b, judgement] = fields[..] else {
+    let separator = SEPARATORS.into_iter().find(|&separator| line.contains(separator))?;
+    let fields = line.split(separator).map(|field| field.trim().trim_matches('"'));
+    let [a, b, judgement] = Vec::from_iter(fields.filter(|field| !field.is_empty()))[..] else {
         return None;
     };
-    Some((a, b, finite(judgement)?))
+    // No rating is in the thousands, so a comma is a decimal one.
+    Some((a, b, finite(&judgement.replace(',', "."))?))
 }
 
 /// The rows of each word in upper case, the commonest spelling first.

@@ -1,6 +1,6 @@
 //! The files in which word vectors travel: word2vec's binary and text, GloVe's and fastText's.
 
-use std::io::{BufRead, Cursor, Read, Write};
+use std::io::{BufRead, Cursor, Read};
 use std::path::Path;
 
 use ndarray::Array2;
@@ -45,7 +45,6 @@ impl WordVectors {
         self.write(path.as_ref(), |row, bytes| {
             bytes.push(b' ');
             bytes.extend(row.iter().flat_map(|value| value.to_le_bytes()));
-            Ok(())
         })
     }
 
@@ -53,15 +52,14 @@ impl WordVectors {
     /// Otherwise as [`save_binary`](Self::save_binary).
     pub fn save_text(&self, path: impl AsRef<Path>) -> Result<()> {
         self.write(path.as_ref(), |row, bytes| {
-            row.iter().try_for_each(|value| write!(bytes, " {value}"))
+            for &value in row {
+                bytes.push(b' ');
+                bytes.extend(ryu::Buffer::new().format_finite(value).as_bytes());
+            }
         })
     }
 
-    fn write(
-        &self,
-        path: &Path,
-        encode: fn(&[f32], &mut Vec<u8>) -> std::io::Result<()>,
-    ) -> Result<()> {
+    fn write(&self, path: &Path, encode: fn(&[f32], &mut Vec<u8>)) -> Result<()> {
         if let Some(word) = self.words().find(|word| !text::is_one_word(word)) {
             return Err(Error::UnsavableWord { word: word.into() });
         }
@@ -71,7 +69,7 @@ impl WordVectors {
             for (word, row) in self.words().zip(self.index().rows()) {
                 bytes.clear();
                 bytes.extend(word.as_bytes());
-                encode(row, &mut bytes)?;
+                encode(row, &mut bytes);
                 bytes.push(b'\n');
                 out.write_all(&bytes)?;
             }

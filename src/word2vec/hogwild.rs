@@ -63,9 +63,10 @@ impl Hogwild {
         let mut input_rows = Rows::from_array(params.vectors.take_matrix());
         // An output layer that this loss does not train would go stale, so it is dropped.
         let (old_words, old_nodes) = (params.word_rows.take(), params.node_rows.take());
-        let mut word_rows = outputs
-            .negatives
-            .map(|_| old_words.map_or_else(|| Rows::zeros(counts.len(), width), Rows::from_array));
+        let mut word_rows = outputs.negatives.map(|_| match old_words {
+            Some((_, rows)) => Rows::from_array(rows),
+            None => Rows::from_array(super::model::random_rows(counts.len(), width, model.seed + 77) * super::knob("OUT", 0.0) as f32),
+        });
         let mut node_rows = outputs.path.then(|| match old_nodes {
             Some((tree, rows)) => (tree, Rows::from_array(rows)),
             None => (Huffman::new(counts), Rows::zeros(counts.len() - 1, width)),
@@ -89,7 +90,7 @@ impl Hogwild {
         let work = |epoch: &Epoch| training.work(epoch);
         let report = self.schedule.run(&corpus.chunk_lengths(), model.seed, work, callback)?;
 
-        params.word_rows = word_rows.map(Rows::into_array);
+        params.word_rows = outputs.negatives.zip(word_rows.map(Rows::into_array));
         params.node_rows = node_rows.map(|(tree, rows)| (tree, rows.into_array()));
         let diverged = Error::Diverged { unit: "epoch", iteration: report.iterations };
         params.vectors.put_matrix(input_rows.into_array()).or(Err(diverged))?;

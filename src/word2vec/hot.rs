@@ -4,39 +4,40 @@
 //! than the arithmetic. So each thread trains its own copy of the busy rows, and folds what the
 //! copy has gained into the shared row after a set number of uses.
 
+use std::ops::Range;
+
 use crate::kernel::{self, Row, Rows, SharedRows};
 
-const NO_SLOT: u16 = u16::MAX;
+/// A row that steps use more often than this stays in cache, and is not worth prefetching.
+const RESIDENT: f64 = 4e-3;
 
 /// How a busy row's copies are folded back.
 #[derive(Clone, Copy)]
 struct Merging {
-    row: usize,
     /// The uses between merges.
-    period: u32,
+    period: u8,
     /// The share of a copy's gain that the shared row takes.
     share: f32,
 }
 
 impl Merging {
-    /// The rule for a row that a step uses with probability `traffic`, if it is worth copying.
-    fn new(row: usize, traffic: f64, workers: usize) -> Option<Self> {
-        let others = u32::try_from(workers - 1).ok().filter(|&others| others > 0)?;
+    /// The rule for a row that a step uses with probability `traffic`.
+    fn new(traffic: f64, workers: usize) -> Self {
         if traffic > super::knob("HOT", 0.02) {
             // Each copy gets to the optimum by itself, so the sum of their gains would overshoot.
-            return Some(Self {
-                row,
-                period: super::knob("HOTP", 256.0) as u32,
-                share: 1.0 / workers as f32,
-            });
+            return Self { period: u8::MAX, share: 1.0 / workers as f32 };
         }
         // Here every update counts, so all are kept, and few may be pending.
-        let period = super::knob("WARMP", 16.0) as u32 / others;
-        (traffic > super::knob("WARM", 5e-5) && period > 2).then_some(Self {
-            row,
-            period,
-            share: 1.0,
-        })
+        Self { period: (super::knob("WARMP", 16.0) as usize / (workers - 1)).max(1) as u8, share: 1.0 }
+    }
+
+    /// The least traffic for which a copy pays.
+    fn threshold(workers: usize) -> f64 {
+        match workers {
+            1 => f64::INFINITY,
+            2..=6 => super::knob("WARM", 5e-5),
+            _ => 0.02,
+        }
     }
 }
 
@@ -44,28 +45,37 @@ impl Merging {
 pub(super) struct Layer<'a> {
     rows: SharedRows<'a>,
     width: usize,
-    busy: Vec<Merging>,
-    /// Each row's place in `busy`.
-    slots: Vec<u16>,
+    copied: Range<usize>,
+    rules: Vec<Merging>,
+    resident: Range<usize>,
 }
 
 impl<'a> Layer<'a> {
     /// `traffic` is the chance that a step uses each row.
     pub fn new(rows: SharedRows<'a>, width: usize, traffic: &[f64], workers: usize) -> Self {
-        let rules =
-            traffic.iter().enumerate().filter_map(|(row, &t)| Merging::new(row, t, workers));
-        let busy: Vec<_> = rules.take(NO_SLOT.into()).collect();
-        let mut slots = vec![NO_SLOT; busy.last().map_or(0, |last| last.row + 1)];
-        for (slot, merging) in (0..).zip(&busy) {
-            slots[merging.row] = slot;
-        }
-        Self { rows, width, busy, slots }
+        let copied = busiest(traffic, Merging::threshold(workers));
+        let rules = traffic[copied.clone()].iter().map(|&traffic| Merging::new(traffic, workers));
+        Self { rows, width, copied, rules: rules.collect(), resident: busiest(traffic, super::knob("RES", RESIDENT)) }
     }
 
     /// Room for one thread's copies, and for what each was at its last merge.
     pub fn scratch(&self) -> Rows {
-        Rows::zeros(2 * self.busy.len(), self.width)
+        Rows::zeros(2 * self.copied.len(), self.width)
     }
+}
+
+/// The run with the most traffic among those as long as the number of rows above `threshold`.
+/// Words and nodes both come in order of frequency, so it is those rows, and needs no look-up.
+fn busiest(traffic: &[f64], threshold: f64) -> Range<usize> {
+    let length = traffic.iter().filter(|&&traffic| traffic > threshold).count();
+    let (mut best, mut gain) = ((0.0, 0), 0.0);
+    for (first, (leaving, entering)) in (1..).zip(traffic.iter().zip(&traffic[length..])) {
+        gain += entering - leaving;
+        if gain > best.0 {
+            best = (gain, first);
+        }
+    }
+    best.1..best.1 + length
 }
 
 /// One thread's view of a [`Layer`]. Dropping it folds in whatever is still pending.
@@ -73,35 +83,40 @@ pub(super) struct LayerView<'a> {
     layer: &'a Layer<'a>,
     copies: SharedRows<'a>,
     /// The uses that each copy has left before its next merge.
-    uses_left: Vec<u32>,
-    /// The slots whose merges wait for their shared rows to arrive in cache.
+    uses_left: Vec<u8>,
+    /// The copies whose merges wait for their shared rows to arrive in cache.
     due: Vec<usize>,
 }
 
 impl<'a> LayerView<'a> {
     pub fn new(layer: &'a Layer<'a>, scratch: &'a mut Rows) -> Self {
-        let uses_left = layer.busy.iter().map(|merging| merging.period).collect();
+        let uses_left = layer.rules.iter().map(|merging| merging.period).collect();
         let view = Self { layer, copies: scratch.share(), uses_left, due: Vec::new() };
-        (0..layer.busy.len()).for_each(|slot| view.merge(slot));
+        (0..layer.rules.len()).for_each(|slot| view.merge(slot));
         view
     }
 
-    /// The row to train, shared or copied, which starts on its way into cache.
+    /// The row to train, shared or copied. What should be prefetched for it goes into `wanted`.
     #[inline(always)]
-    pub fn fetch(&mut self, row: usize) -> Row<'a> {
-        let slot = match self.layer.slots.get(row) {
-            None | Some(&NO_SLOT) => return self.layer.rows.row(row).prefetch(),
-            Some(&slot) => usize::from(slot),
+    pub fn fetch(&mut self, row: usize, wanted: &mut Vec<Row<'a>>) -> Row<'a> {
+        let slot = row.wrapping_sub(self.layer.copied.start);
+        let fetched = match self.uses_left.get_mut(slot) {
+            None => self.layer.rows.row(row),
+            Some(uses_left) => {
+                *uses_left -= 1;
+                if *uses_left == 0 {
+                    *uses_left = self.layer.rules[slot].period;
+                    let [shared, _, base] = self.versions(slot);
+                    wanted.extend([shared, base]);
+                    self.due.push(slot);
+                }
+                self.copies.row(slot)
+            }
         };
-        self.uses_left[slot] -= 1;
-        if self.uses_left[slot] == 0 {
-            let [shared, _, base] = self.versions(slot);
-            shared.prefetch();
-            base.prefetch();
-            self.uses_left[slot] = self.layer.busy[slot].period;
-            self.due.push(slot);
+        if row.wrapping_sub(self.layer.resident.start) >= self.layer.resident.len() {
+            wanted.push(fetched);
         }
-        self.copies.row(slot).prefetch()
+        fetched
     }
 
     /// Makes the merges that earlier fetches found due.
@@ -113,13 +128,14 @@ impl<'a> LayerView<'a> {
     }
 
     fn merge(&self, slot: usize) {
-        kernel::merge_row(self.layer.width, self.versions(slot), self.layer.busy[slot].share);
+        kernel::merge_row(self.layer.width, self.versions(slot), self.layer.rules[slot].share);
     }
 
     /// The shared row, this thread's copy, and what both were at the last merge.
+    #[inline(always)]
     fn versions(&self, slot: usize) -> [Row<'a>; 3] {
-        let Layer { rows, busy, .. } = self.layer;
-        [rows.row(busy[slot].row), self.copies.row(slot), self.copies.row(busy.len() + slot)]
+        let Layer { rows, copied, .. } = self.layer;
+        [rows.row(copied.start + slot), self.copies.row(slot), self.copies.row(copied.len() + slot)]
     }
 }
 

@@ -52,8 +52,9 @@ pub struct Embeddings {
     pub vectors: WordVectors,
     /// How often the word of each row occurred, in all the text trained on.
     pub counts: Vec<u64>,
-    /// The output row of each word, once negative sampling has trained them.
-    pub word_rows: Option<Array2<f32>>,
+    /// The number of negatives and the output row of each word, once negative sampling has
+    /// trained them.
+    pub word_rows: Option<(usize, Array2<f32>)>,
     /// The tree and the output row of each node, once hierarchical softmax has trained them.
     pub node_rows: Option<(Huffman, Array2<f32>)>,
 }
@@ -78,8 +79,8 @@ impl Model<f32> for WordModel {
             require(valid, "dimension", self.dimension as f64, "that of the fit to resume")?;
             let rows = earlier.vectors.words().filter_map(|word| words.get_index_of(word));
             let renamed: Vec<_> = rows.map(|row| row as u32).collect();
-            word_rows = earlier.word_rows.as_ref().map(|old| {
-                scatter(old.view(), renamed.iter().copied(), Array2::zeros(matrix.dim()))
+            word_rows = earlier.word_rows.as_ref().map(|(negatives, old)| {
+                (*negatives, scatter(old.view(), renamed.iter().copied(), Array2::zeros(matrix.dim())))
             });
             node_rows = earlier.node_rows.as_ref().map(|(tree, old)| {
                 let zeros = Array2::zeros((words.len() - 1, self.dimension));
@@ -127,19 +128,23 @@ impl Architecture {
 impl Embeddings {
     /// The distribution of words for one hidden vector.
     fn probabilities(&self, hidden: ArrayView1<'_, f32>) -> Array1<f32> {
+        let log_sigmoid = |z: f64| z.min(0.0) - (-z.abs()).exp().ln_1p();
         let logs: Array1<f64> = match (&self.node_rows, &self.word_rows) {
             (Some((tree, rows)), _) => {
                 // ln σ(−z) and ln σ(z), the log-probabilities of the bits 0 and 1.
-                let log_sigmoid = |z: f64| z.min(0.0) - (-z.abs()).exp().ln_1p();
                 let bits = rows.dot(&hidden).mapv(|z| [-z, z].map(|z| log_sigmoid(z.into())));
                 let path_sum =
                     |word| tree.path(word).map(|b| bits[b.node][usize::from(b.bit)]).sum();
                 (0..tree.symbols()).map(path_sum).collect()
             }
-            // A score estimates ln P(word | context) − ln P(noise draws it), up to a constant.
-            (None, Some(rows)) => {
-                let noise = self.counts.iter().map(|&count| NOISE_POWER * (count as f64).ln());
-                noise.zip(rows.dot(&hidden)).map(|(ln, z)| ln + f64::from(z)).collect()
+            // A word of probability P is a positive P of the time, and k·noise·(1 − P) of the time
+            // a negative, since draws that equal the true word are dropped. Its score is the log of
+            // that ratio.
+            (None, Some((negatives, rows))) => {
+                let noise = Array1::from_iter(self.counts.iter().map(|&n| (n as f64).powf(NOISE_POWER)));
+                let draws = &noise * (*negatives as f64 / noise.sum());
+                let log = |(draws, z): (&f64, f32)| log_sigmoid(draws.ln() + f64::from(z));
+                draws.iter().zip(rows.dot(&hidden)).map(log).collect()
             }
             (None, None) => self.counts.iter().map(|&count| (count as f64).ln()).collect(),
         };

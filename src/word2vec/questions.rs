@@ -14,12 +14,22 @@ use crate::loss::Class;
 pub(super) struct Questions<'a> {
     pub rows: Vec<Row<'a>>,
     pub answers: Vec<Class>,
+    /// The rows of this step that are not likely to be in cache.
+    pub wanted: Vec<Row<'a>>,
 }
 
 impl<'a> Questions<'a> {
     pub fn clear(&mut self) {
         self.rows.clear();
         self.answers.clear();
+        self.wanted.clear();
+    }
+
+    /// Prefetches a third of the wanted rows. All at once would fill the processor's queue of
+    /// misses, and it would stand still.
+    #[inline(always)]
+    pub fn prefetch_third(&self, third: usize) {
+        self.wanted.iter().skip(third).step_by(3).for_each(|row| row.prefetch());
     }
 
     #[inline(always)]
@@ -90,7 +100,9 @@ impl<'a> Paths<'a> {
         self.nodes.settle();
         let path = self.tree.path(word);
         questions.answers.extend(path.iter().map(|branch| branch % 2));
-        questions.rows.extend(path.iter().map(|&branch| self.nodes.fetch(branch as usize / 2)));
+        for &branch in path {
+            questions.rows.push(self.nodes.fetch(branch as usize / 2, &mut questions.wanted));
+        }
     }
 }
 
@@ -153,12 +165,13 @@ impl<'a> Negatives<'a> {
         self.words.settle();
         if self.recent.is_empty() {
             let length = self.lags[self.lags.len() - 1].next_power_of_two();
-            self.recent = (0..length).map(|_| self.draw(random)).collect();
+            self.recent = (0..length).map(|_| self.draw(random, questions)).collect();
         }
-        questions.push(self.words.fetch(word), true);
+        let row = self.words.fetch(word, &mut questions.wanted);
+        questions.push(row, true);
         let wrap = self.recent.len() - 1;
         for _ in 0..self.draws_per_step {
-            self.recent[self.drawn & wrap] = self.draw(random);
+            self.recent[self.drawn & wrap] = self.draw(random, questions);
             self.drawn += 1;
         }
         for lag in &self.lags {
@@ -170,8 +183,8 @@ impl<'a> Negatives<'a> {
     }
 
     #[inline(always)]
-    fn draw(&mut self, random: &mut Random) -> (usize, Row<'a>) {
+    fn draw(&mut self, random: &mut Random, questions: &mut Questions<'a>) -> (usize, Row<'a>) {
         let word = self.noise.distribution.sample(random);
-        (word, self.words.fetch(word))
+        (word, self.words.fetch(word, &mut questions.wanted))
     }
 }

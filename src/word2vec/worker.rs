@@ -76,16 +76,17 @@ impl<'a> Worker<'a> {
             std::mem::swap(&mut questions, &mut upcoming);
             self.prepare(windows, step + 1, &mut job, &mut text, &mut upcoming);
 
+            upcoming.prefetch_third(0);
             context.clear();
             context.extend(window.context().map(|position| text[position]));
             let done = job.span.start + pace * step as f64;
             let rate = (rate * (1.0 - done).max(FINAL_RATE)) as f32;
             if model.architecture == Architecture::SkipGram {
-                scorer.step(&context, &context, &questions, rate);
+                scorer.step(&context, &context, [&questions, &upcoming], rate);
             } else {
                 let scale = model.architecture.scale(context.len() as f32);
                 kernel::combine_rows(model.dimension, &context, scale, self.hidden);
-                scorer.step(&[self.hidden], &context, &questions, rate);
+                scorer.step(&[self.hidden], &context, [&questions, &upcoming], rate);
             }
         }
         scorer.finish()
@@ -103,13 +104,13 @@ impl<'a> Worker<'a> {
     ) {
         let Some(window) = windows.list.get(step) else { return };
         self.inputs.settle();
+        questions.clear();
         let reach = (window.center as usize + 1).saturating_add(self.training.model.window);
         for &row in &windows.rows[text.len()..reach.min(windows.rows.len())] {
-            text.push(self.inputs.fetch(row as usize));
+            text.push(self.inputs.fetch(row as usize, &mut questions.wanted));
             self.paths.iter().for_each(|paths| paths.expect(row as usize));
         }
         let word = windows.rows[window.center as usize] as usize;
-        questions.clear();
         if let Some(paths) = &mut self.paths {
             paths.ask(word, questions);
         }
@@ -153,7 +154,7 @@ impl<'a> Scorer<'a> {
     }
 
     #[inline]
-    fn step(&mut self, inputs: &[Row], learners: &[Row], questions: &Questions, rate: f32) {
+    fn step(&mut self, inputs: &[Row], learners: &[Row], [questions, upcoming]: [&Questions; 2], rate: f32) {
         let outputs = &questions.rows[..];
         let length = inputs.len() * outputs.len();
         let padded = length.next_multiple_of(Self::PADDING);
@@ -167,6 +168,7 @@ impl<'a> Scorer<'a> {
             // A fill of fixed length is one store; the next answer overwrites the excess.
             self.classes[j * inputs.len()..][..MAX_INPUTS].fill(answer);
         }
+        upcoming.prefetch_third(1);
         kernel::score_block(self.width, inputs, outputs, &mut self.scores[..length]);
         let (values, gradients) = (&mut self.values[self.waiting..], &mut self.gradients[..padded]);
         self.loss.evaluate(
@@ -175,6 +177,7 @@ impl<'a> Scorer<'a> {
             &mut values[..padded],
             gradients,
         );
+        upcoming.prefetch_third(2);
         BlockStep { inputs, outputs, learners, gradients, rate }.take(self.width);
 
         self.tally.weight += inputs.len() as f64;

@@ -2,7 +2,6 @@
 
 use ndarray::{Array1, Array2, Axis, array, concatenate, s};
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use tercet::optimizer::Factorization::{Cholesky, Qr};
 use tercet::{Error, prelude::*};
 
@@ -213,12 +212,7 @@ fn huber_loss_resists_outliers_in_any_units() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        cases: 200,
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(seeded(200))]
 
     /// x = u·v has a known rank, and the shortest solution lies in the row space of v.
     #[test]

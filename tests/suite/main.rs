@@ -7,3 +7,4 @@ mod pca;
 mod published;
 mod support;
 mod triad;
+mod words;

@@ -117,19 +117,19 @@ fn sparse_census_data_and_raw_house_prices_agree_with_scikit_learn() {
 #[test]
 #[ignore = "reads outside data from TERCET_DATA"]
 fn nist_coefficients_have_their_certified_digits() {
-    // The digits that a backward-stable QR keeps, less one.
+    // The digits of the exact solution of the f64 inputs, less half a digit.
     let sets = [
-        ("Norris", 11.4),
-        ("Pontius", 11.2),
-        ("NoInt1", 13.7),
-        ("NoInt2", 14.0),
-        ("Filip", 6.6),
-        ("Longley", 9.9),
-        ("Wampler1", 8.4),
-        ("Wampler2", 12.0),
-        ("Wampler3", 8.1),
-        ("Wampler4", 6.8),
-        ("Wampler5", 4.8),
+        ("Norris", 13.6),
+        ("Pontius", 13.0),
+        ("NoInt1", 14.2),
+        ("NoInt2", 14.5),
+        ("Filip", 7.1),
+        ("Longley", 14.1),
+        ("Wampler1", 14.5),
+        ("Wampler2", 12.7),
+        ("Wampler3", 14.5),
+        ("Wampler4", 14.5),
+        ("Wampler5", 14.5),
     ];
     for (name, wanted) in sets {
         let text = read(&format!("nist/{name}.dat"));

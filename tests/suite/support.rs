@@ -77,11 +77,17 @@ pub fn assert_close<'a>(
     }
 }
 
-/// A result of scikit-learn 1.9, as `benches/race/reference.py` prints it.
+/// A peer's result, as `benches/race/reference.py` prints it.
 pub fn reference(name: &str) -> Vec<f64> {
     let mut lines = include_str!("reference.txt").lines();
     let values = lines.find_map(|line| line.strip_prefix(name)?.strip_prefix(": "));
     values.unwrap().split(' ').map(|value| value.parse().unwrap()).collect()
+}
+
+/// Settings for a property test that gives the same cases on every run.
+pub fn seeded(cases: u32) -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
+    proptest::test_runner::Config { cases, rng_seed, failure_persistence: None, ..Default::default() }
 }
 
 /// A file among the outside data, which the project does not hold.

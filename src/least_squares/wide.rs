@@ -1,0 +1,70 @@
+//! With more columns than rows, w = Aᵀu where (AAᵀ + α·I)·u = b: a smaller system.
+
+use ndarray::{Array2, Axis, aview1};
+
+use super::minimum_norm::MinimumNorm;
+use super::{Problem, System};
+use crate::error::Result;
+use crate::linalg::GramInverse;
+use crate::matrix::{Centered, Target};
+use crate::model::Coefficients;
+use crate::optimizer::{Factorization, Report};
+
+pub(super) struct Wide<'a> {
+    x: Centered<'a>,
+    targets: Vec<Target>,
+    /// The scale of each row of A.
+    scales: Vec<f64>,
+    gram: Array2<f64>,
+    /// Made when the Gram matrix first proves too ill-conditioned.
+    orthogonal: Option<MinimumNorm>,
+}
+
+impl<'a> Wide<'a> {
+    pub fn new(problem: &Problem<'a>) -> Result<Self> {
+        let data = problem.data;
+        let x = Centered::new(data.input(), data.row_weights(), problem.model.fit_intercept)?;
+        let (mut scales, mut gram) = (Vec::new(), x.row_gram());
+        x.weights.scales(0..x.x.rows(), &mut scales);
+        if x.center {
+            // Centring leaves AAᵀ singular along the scales. b has no part there, so fill it in.
+            let (fill, scales) = (gram.diag().sum() / scales.len() as f64, aview1(&scales));
+            gram += &(&scales.insert_axis(Axis(1)) * &(&scales * fill));
+        }
+        Ok(Self { targets: x.targets(data.targets())?, x, scales, gram, orthogonal: None })
+    }
+}
+
+impl System for Wide<'_> {
+    fn solve(&mut self, problem: &Problem, params: &mut Coefficients) -> Result<Report> {
+        let (x, alpha) = (&self.x, problem.penalty.l2);
+        let noise = x.moments.noise(x.x);
+        let worst = noise.iter().copied().fold(0.0, f64::max);
+        let row_noise: Vec<f64> = self.scales.iter().map(|scale| scale * worst).collect();
+        let b = |y: &Target| y.centered.iter().zip(&self.scales).map(|(y, scale)| y * scale).collect();
+        let each_b: Vec<Vec<f64>> = self.targets.iter().map(b).collect();
+
+        let (method, rank, each_w) = match GramInverse::of_gram(&self.gram, alpha, &row_noise) {
+            Some(inverse) => {
+                let each_u: Vec<_> = each_b.iter().map(|b| inverse.solve(b)).collect();
+                let u = Array2::from_shape_fn((x.x.rows(), each_u.len()), |(i, c)| each_u[c][i]);
+                let each_w = x.transposed_times(u.view()).columns().into_iter().map(|w| w.to_vec()).collect();
+                let rank = inverse.columns().len().saturating_sub(usize::from(x.center));
+                (Factorization::Cholesky, rank, each_w)
+            }
+            None => {
+                let solver = match &mut self.orthogonal {
+                    Some(solver) => solver,
+                    none => {
+                        let columns = x.dense_columns(&Vec::from_iter(0..x.x.columns()));
+                        none.insert(MinimumNorm::new(columns, each_b, &noise)?)
+                    }
+                };
+                (Factorization::Qr, solver.qr.basis.len(), solver.solve(alpha))
+            }
+        };
+        let outputs = each_w.iter().zip(&self.targets).map(|(w, y): (&Vec<f64>, _)| (&w[..], y.mean));
+        *params = Coefficients::through_means(outputs, &x.moments);
+        Ok(super::report(problem, method, problem.value(params)?, rank))
+    }
+}
