@@ -189,7 +189,9 @@ impl<F: Float, S: Simd> Vector<F, S> {
             #[target_feature(enable = "avx")]
             fn pin(mut value: __m256) -> __m256 {
                 // SAFETY: there is no instruction.
-                unsafe { asm!("/* {} */", inout(ymm_reg) value, options(nostack, preserves_flags)) };
+                unsafe {
+                    asm!("/* {} */", inout(ymm_reg) value, options(nostack, preserves_flags))
+                };
                 value
             }
             // SAFETY: holding a `V3` proves that the processor has AVX.

@@ -26,7 +26,8 @@ impl MinimumNorm {
         if !t.is_empty() {
             spread += &Matrix::dense(t).transposed_times(t);
         }
-        let failure = Error::Factorization { name: "Cholesky factorisation", rows: rank, columns: rank };
+        let failure =
+            Error::Factorization { name: "Cholesky factorisation", rows: rank, columns: rank };
         Ok(Self { spread: Cholesky::new(spread.view()).ok_or(failure)?, qr })
     }
 

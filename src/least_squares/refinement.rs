@@ -15,7 +15,12 @@ pub(super) struct Solution {
 }
 
 /// Whether `solution` may have lost more than a plain sum over the rows would.
-pub(super) fn is_needed(problem: &Problem, inverse: &GramInverse, means: &[f64], solution: &Solution) -> bool {
+pub(super) fn is_needed(
+    problem: &Problem,
+    inverse: &GramInverse,
+    means: &[f64],
+    solution: &Solution,
+) -> bool {
     // The intercept is ȳ − x̄·w, in which most digits can cancel.
     let terms: f64 = means.iter().zip(&solution.w).map(|(mean, w)| (mean * w).abs()).sum();
     let cancellation = terms / solution.b.abs().max(f64::MIN_POSITIVE);
@@ -31,7 +36,8 @@ pub(super) fn refine(
     solution: &mut Solution,
 ) {
     let (means, total) = (moments.means(), problem.data.total_weight());
-    let size = |w: &[f64]| w.iter().zip(&moments.variances).map(|(w, v)| w * w * v).sum::<f64>().sqrt();
+    let size =
+        |w: &[f64]| w.iter().zip(&moments.variances).map(|(w, v)| w * w * v).sum::<f64>().sqrt();
     let mut previous = f64::INFINITY;
     for _ in 0..8 {
         let mut sums = gradient(problem, output, solution);

@@ -52,7 +52,8 @@ impl System for Sparse<'_> {
             (moves.fold(0.0, f64::max) / y.variance.max(f64::MIN_POSITIVE)).sqrt()
         };
 
-        let mut searches: Vec<_> = self.targets.iter().map(|y| (start(y), y, f64::INFINITY)).collect();
+        let mut searches: Vec<_> =
+            self.targets.iter().map(|y| (start(y), y, f64::INFINITY)).collect();
         let mut value: f64 = self.targets.iter().map(|y| 0.5 * y.variance).sum();
         let stop = loop {
             let (mut worst, mut stalled) = (0.0, false);

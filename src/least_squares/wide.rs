@@ -41,14 +41,20 @@ impl System for Wide<'_> {
         let noise = x.moments.noise(x.x);
         let worst = noise.iter().copied().fold(0.0, f64::max);
         let row_noise: Vec<f64> = self.scales.iter().map(|scale| scale * worst).collect();
-        let b = |y: &Target| y.centered.iter().zip(&self.scales).map(|(y, scale)| y * scale).collect();
+        let b =
+            |y: &Target| y.centered.iter().zip(&self.scales).map(|(y, scale)| y * scale).collect();
         let each_b: Vec<Vec<f64>> = self.targets.iter().map(b).collect();
 
         let (method, rank, each_w) = match GramInverse::of_gram(&self.gram, alpha, &row_noise) {
             Some(inverse) => {
                 let each_u: Vec<_> = each_b.iter().map(|b| inverse.solve(b)).collect();
                 let u = Array2::from_shape_fn((x.x.rows(), each_u.len()), |(i, c)| each_u[c][i]);
-                let each_w = x.transposed_times(u.view()).columns().into_iter().map(|w| w.to_vec()).collect();
+                let each_w = x
+                    .transposed_times(u.view())
+                    .columns()
+                    .into_iter()
+                    .map(|w| w.to_vec())
+                    .collect();
                 let rank = inverse.columns().len().saturating_sub(usize::from(x.center));
                 (Factorization::Cholesky, rank, each_w)
             }
@@ -63,7 +69,8 @@ impl System for Wide<'_> {
                 (Factorization::Qr, solver.qr.basis.len(), solver.solve(alpha))
             }
         };
-        let outputs = each_w.iter().zip(&self.targets).map(|(w, y): (&Vec<f64>, _)| (&w[..], y.mean));
+        let outputs =
+            each_w.iter().zip(&self.targets).map(|(w, y): (&Vec<f64>, _)| (&w[..], y.mean));
         *params = Coefficients::through_means(outputs, &x.moments);
         Ok(super::report(problem, method, problem.value(params)?, rank))
     }

@@ -20,7 +20,8 @@ impl GramInverse {
     pub fn of_gram(gram: &Array2<f64>, alpha: f64, noise: &[f64]) -> Option<Self> {
         let columns: Vec<usize> = (0..gram.nrows()).filter(|&j| gram[[j, j]] > 0.0).collect();
         // On a unit diagonal the condition no longer depends on the columns' units.
-        let scales: Vec<f64> = columns.iter().map(|&j| (gram[[j, j]] + alpha).sqrt().recip()).collect();
+        let scales: Vec<f64> =
+            columns.iter().map(|&j| (gram[[j, j]] + alpha).sqrt().recip()).collect();
         let mut scaled = Vec::with_capacity(columns.len().pow(2));
         for (i, (&j, scale)) in columns.iter().zip(&scales).enumerate() {
             let row = super::row(gram, j);
@@ -29,7 +30,8 @@ impl GramInverse {
         }
         let scaled = Array2::from_shape_vec([columns.len(); 2], scaled).expect("sized above");
         let factor = Cholesky::new(scaled.view())?;
-        let noisiest = columns.iter().zip(&scales).map(|(&j, scale)| (2.0 * noise[j] * scale).powi(2));
+        let noisiest =
+            columns.iter().zip(&scales).map(|(&j, scale)| (2.0 * noise[j] * scale).powi(2));
         let smallest = factor.smallest_eigenvalue();
         let is_sound = smallest >= noisiest.fold(1e-6, f64::max);
         is_sound.then(|| Self { factor, columns, scales, condition: smallest.recip() })

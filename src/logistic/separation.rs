@@ -22,7 +22,11 @@ const DECIDED: f64 = 7.0;
 /// A margin within this of zero is zero.
 const LEVEL: f64 = 1e-4;
 
-pub(super) fn check(model: &Linear<Class>, data: &Data<Class>, fitted: &Coefficients) -> Result<()> {
+pub(super) fn check(
+    model: &Linear<Class>,
+    data: &Data<Class>,
+    fitted: &Coefficients,
+) -> Result<()> {
     let (classes, weights) = (data.targets(), data.row_weights());
     let margins_at = |params: &Coefficients| -> Result<Array2<f64>> {
         let mut scores = model.predict(params, data.input())?;
@@ -47,7 +51,9 @@ pub(super) fn check(model: &Linear<Class>, data: &Data<Class>, fitted: &Coeffici
     GradientDescent::new().steps(2000).minimize(&objective, &mut direction)?;
     let margins = margins_at(&direction)?;
     match margins.indexed_iter().find(|(_, margin)| **margin > 0.1) {
-        Some(((row, _), _)) if margins.iter().all(|&m| m > -LEVEL) => Err(Error::Separation { row }),
+        Some(((row, _), _)) if margins.iter().all(|&m| m > -LEVEL) => {
+            Err(Error::Separation { row })
+        }
         _ => Ok(()),
     }
 }

@@ -94,7 +94,13 @@ impl<F: Float> Block<'_, F> {
 
 impl Block<'_> {
     /// [`kernel::add_exact_gradient`] for row `i` of the block.
-    pub(crate) fn add_exact_gradient(&self, i: usize, line: (&[f64], Twofold), weight: f64, sums: &mut [Twofold]) -> Twofold {
+    pub(crate) fn add_exact_gradient(
+        &self,
+        i: usize,
+        line: (&[f64], Twofold),
+        weight: f64,
+        sums: &mut [Twofold],
+    ) -> Twofold {
         match self.entries {
             Entries::Dense(values) => {
                 let row = values[i * self.columns..][..self.columns].iter().copied();

@@ -111,11 +111,17 @@ impl<'a> Centered<'a> {
         let add = |(gram, columns): &mut (Gram, Vec<f64>), block: &Block| {
             columns.clear();
             for (j, column) in block.range().zip(block.to_dense().chunks(n)) {
-                let (origin, offset) = (Origin::at(self.moments.origin.as_ref(), j), self.moments.offsets[j]);
-                columns.extend(column.iter().zip(&scales).map(|(x, scale)| (x - origin - offset) * scale));
+                let (origin, offset) =
+                    (Origin::at(self.moments.origin.as_ref(), j), self.moments.offsets[j]);
+                columns.extend(
+                    column.iter().zip(&scales).map(|(x, scale)| (x - origin - offset) * scale),
+                );
             }
             let ones = &[1.0; Gram::BLOCK_ROWS][..block.rows()];
-            gram.add(&GramRows { values: columns, origin: &zeros, extra: &[], scales: ones }, block.upcoming);
+            gram.add(
+                &GramRows { values: columns, origin: &zeros, extra: &[], scales: ones },
+                block.upcoming,
+            );
         };
         let lower = Pass::new(&transposed, 1).gram(n + 1, add);
         Array2::from_shape_fn((n, n), |(i, j)| lower[i.max(j) * (n + 1) + i.min(j)])

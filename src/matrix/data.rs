@@ -28,14 +28,21 @@ impl<'a> Data<'a> {
     }
 
     /// A matrix with a row of numbers to predict for each row.
-    pub fn with_outputs(x: &'a (impl AsMatrix + ?Sized), y: &(impl AsMatrix + ?Sized)) -> Result<Self> {
+    pub fn with_outputs(
+        x: &'a (impl AsMatrix + ?Sized),
+        y: &(impl AsMatrix + ?Sized),
+    ) -> Result<Self> {
         let (mut data, y) = (Self::unlabeled(x)?, y.as_matrix());
         data.check_length("y", y.rows())?;
         require_count("the number of columns of y", y.columns())?;
         let mut targets = Vec::new();
         Pass::new(&y, 1).for_each(|block| targets.extend_from_slice(&block.to_dense()));
         if let Some(at) = targets.iter().position(|value| !value.is_finite()) {
-            return Err(Error::NonFiniteVector { input: "y", row: at / y.columns(), value: targets[at] });
+            return Err(Error::NonFiniteVector {
+                input: "y",
+                row: at / y.columns(),
+                value: targets[at],
+            });
         }
         data.targets = targets.into();
         Ok(data)

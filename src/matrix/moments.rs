@@ -62,13 +62,15 @@ pub(super) fn weighted_means(values: &[f64], rows: usize, weights: Option<RowWei
     let Some(weights) = weights else { return vec![0.0; width] };
     let mean = |c: usize| {
         let first = values[weights.spread(rows, 1)[0] * width + c];
-        let term = |i: usize| weights.values.map_or(1.0, |each| each[i]) * (values[i * width + c] - first);
+        let term =
+            |i: usize| weights.values.map_or(1.0, |each| each[i]) * (values[i * width + c] - first);
         // Separate sums hide the latency of each addition.
         let mut sums = [0.0; 4];
         for i in (0..rows - rows % 4).step_by(4) {
             sums = [0, 1, 2, 3].map(|n| sums[n] + term(i + n));
         }
-        first + (kernel::sum(&sums) + (rows - rows % 4..rows).map(term).sum::<f64>()) / weights.total
+        first
+            + (kernel::sum(&sums) + (rows - rows % 4..rows).map(term).sum::<f64>()) / weights.total
     };
     (0..width).map(mean).collect()
 }

@@ -96,7 +96,11 @@ impl Pass<'_> {
     }
 
     /// The lower triangle of the [`Gram`] to which `add` adds each block, given buffers of its own.
-    pub(crate) fn gram<B: Default + Send>(self, width: usize, add: impl Fn(&mut (Gram, B), &Block) + Sync) -> Vec<f64> {
+    pub(crate) fn gram<B: Default + Send>(
+        self,
+        width: usize,
+        add: impl Fn(&mut (Gram, B), &Block) + Sync,
+    ) -> Vec<f64> {
         let pass = self.block_rows(Gram::BLOCK_ROWS).work_per_entry(1 + width / 20);
         let start = || (Gram::new(width), B::default());
         let merge = |(gram, _): &mut (Gram, B), (other, _): (Gram, B)| gram.merge(&other);

@@ -64,7 +64,10 @@ impl Coefficients {
     }
 
     /// From each score's weights and intercept, around `origin`.
-    pub(crate) fn from_outputs<'a>(each: impl ExactSizeIterator<Item = (&'a [f64], f64)>, origin: Option<Origin>) -> Self {
+    pub(crate) fn from_outputs<'a>(
+        each: impl ExactSizeIterator<Item = (&'a [f64], f64)>,
+        origin: Option<Origin>,
+    ) -> Self {
         let (outputs, mut values) = (each.len(), Vec::new());
         for (c, (weights, intercept)) in each.enumerate() {
             values.resize((weights.len() + 1) * outputs, 0.0);
@@ -75,8 +78,12 @@ impl Coefficients {
     }
 
     /// From each score's weights and the value that it takes at the means of x.
-    pub(crate) fn through_means<'a>(each: impl ExactSizeIterator<Item = (&'a [f64], f64)>, moments: &Moments) -> Self {
-        let each = each.map(|(weights, mean)| (weights, mean - kernel::dot(weights, &moments.offsets)));
+    pub(crate) fn through_means<'a>(
+        each: impl ExactSizeIterator<Item = (&'a [f64], f64)>,
+        moments: &Moments,
+    ) -> Self {
+        let each =
+            each.map(|(weights, mean)| (weights, mean - kernel::dot(weights, &moments.offsets)));
         Self::from_outputs(each, moments.origin.clone())
     }
 

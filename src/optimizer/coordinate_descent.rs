@@ -90,7 +90,8 @@ fn on_gram_matrix(
             break (stop, loss);
         }
     };
-    *params = Coefficients::through_means([(&quadratic.w[..], y.mean)].into_iter(), &summary.moments);
+    *params =
+        Coefficients::through_means([(&quadratic.w[..], y.mean)].into_iter(), &summary.moments);
     Ok(monitor.report(stop, problem.value_near(params, loss, 0.5 * y.variance)?))
 }
 

@@ -87,7 +87,8 @@ fn by_rows(x: Centered, k: usize) -> Result<Solution> {
     let Spectrum { values, vectors } = linalg::symmetric_eigen(x.row_gram().view())?;
     if is_accurate(&values, k) {
         let lengths = ndarray::aview1(&values[..k]).sqrt();
-        let vectors = (x.transposed_times(vectors.slice(s![..k, ..]).t()) / lengths).reversed_axes();
+        let vectors =
+            (x.transposed_times(vectors.slice(s![..k, ..]).t()) / lengths).reversed_axes();
         return Ok((x, Spectrum { values, vectors }, Factorization::Eigen));
     }
     let columns = x.dense_columns(&Vec::from_iter(0..x.x.columns()));

@@ -54,9 +54,14 @@ impl FittedWord2Vec {
         let sizes =
             [model.dimension, architecture, model.window, model.min_count].map(|n| n as u64);
         let cancelled = u64::from(report.stop == Stop::Cancelled);
-        let (negatives, word_rows) = params.word_rows.as_ref().map(|(k, rows)| (*k as u64, rows)).unzip();
+        let (negatives, word_rows) =
+            params.word_rows.as_ref().map(|(k, rows)| (*k as u64, rows)).unzip();
         let others = [model.sample.to_bits(), model.seed, report.objective.to_bits(), cancelled];
-        write_list(out, [&sizes[..], &others, &[negatives.unwrap_or(0)]].concat().iter(), u64::to_le_bytes)?;
+        write_list(
+            out,
+            [&sizes[..], &others, &[negatives.unwrap_or(0)]].concat().iter(),
+            u64::to_le_bytes,
+        )?;
         write_list(out, report.history.iter(), f64::to_le_bytes)?;
         write_list(out, params.counts.iter(), u64::to_le_bytes)?;
         for word in params.vectors.words() {
@@ -65,8 +70,7 @@ impl FittedWord2Vec {
         let (tree, node_rows) = params.node_rows.as_ref().map(|(tree, rows)| (tree, rows)).unzip();
         write_list(out, tree.map_or(Vec::new(), Huffman::to_numbers).iter(), u32::to_le_bytes)?;
         let none = ArrayView2::from(&[[0.0; 0]; 0]);
-        let layers = [word_rows, node_rows]
-            .map(|rows| rows.map_or(none, |rows| rows.view()));
+        let layers = [word_rows, node_rows].map(|rows| rows.map_or(none, |rows| rows.view()));
         for matrix in [params.vectors.matrix(), layers[0], layers[1]] {
             write_list(out, matrix.iter(), f32::to_le_bytes)?;
         }
@@ -106,8 +110,17 @@ impl<R: BufRead> Input<R> {
     fn read_fit(&mut self) -> io::Result<FittedWord2Vec> {
         intact((self.bytes(MAGIC.len())? == MAGIC).then_some(()))?;
         let settings: [u64; 9] = intact(self.list(u64::from_le_bytes)?.try_into().ok())?;
-        let [dimension, architecture, window, min_count, sample, seed, objective, cancelled, negatives] =
-            settings;
+        let [
+            dimension,
+            architecture,
+            window,
+            min_count,
+            sample,
+            seed,
+            objective,
+            cancelled,
+            negatives,
+        ] = settings;
         let model = WordModel {
             dimension: dimension as usize,
             architecture: *intact(ARCHITECTURES.get(architecture as usize))?,

@@ -142,8 +142,8 @@ impl WordVectors {
                     None => skipped += 1,
                 },
                 None if may_be_heading && !line.ends_with(|c: char| c.is_ascii_digit()) => {
- headings += 1
-}
+                    headings += 1
+                }
                 None => return Err(lines.expected("two words and a number", line)),
             }
         }

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use super::epochs::{Epoch, Schedule};
 use super::hot::Layer;
-use super::model::Architecture;
+use super::model::{Architecture, random_rows};
 use super::questions::{Noise, Tree};
 use super::windows::Subsampler;
 use super::worker::Training;
@@ -49,9 +49,10 @@ impl Hogwild {
         params: &mut Embeddings,
         callback: &(dyn Fn(Progress) -> ControlFlow<()> + Sync),
     ) -> Result<Report> {
-        let rate = self.learning_rate.unwrap_or(match model.architecture {
-            Architecture::CbowMean => 0.05,
-            Architecture::SkipGram | Architecture::CbowSum => 0.025,
+        let rate = self.learning_rate.unwrap_or(match (model.architecture, outputs.path) {
+            (Architecture::CbowMean, false) => 0.07,
+            (Architecture::CbowMean, true) | (Architecture::SkipGram, false) => 0.05,
+            (Architecture::SkipGram, true) | (Architecture::CbowSum, _) => 0.025,
         });
         require_positive("learning_rate", rate)?;
         self.schedule.validate()?;
@@ -65,7 +66,7 @@ impl Hogwild {
         let (old_words, old_nodes) = (params.word_rows.take(), params.node_rows.take());
         let mut word_rows = outputs.negatives.map(|_| match old_words {
             Some((_, rows)) => Rows::from_array(rows),
-            None => Rows::from_array(super::model::random_rows(counts.len(), width, model.seed + 77) * super::knob("OUT", 0.0) as f32),
+            None => random_output_rows(counts.len(), width, model.seed),
         });
         let mut node_rows = outputs.path.then(|| match old_nodes {
             Some((tree, rows)) => (tree, Rows::from_array(rows)),
@@ -96,4 +97,10 @@ impl Hogwild {
         params.vectors.put_matrix(input_rows.into_array()).or(Err(diverged))?;
         Ok(report)
     }
+}
+
+/// Rows of about unit length. From zero, the input rows would learn nothing until these had grown.
+fn random_output_rows(words: usize, width: usize, seed: u64) -> Rows {
+    let reach = super::knob("OUT", 1.0) as f32 * (3.0 / width as f32).sqrt();
+    Rows::from_array(random_rows((words, width), reach, seed.wrapping_add(1 << 63)))
 }

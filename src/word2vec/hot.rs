@@ -4,6 +4,7 @@
 //! than the arithmetic. So each thread trains its own copy of the busy rows, and folds what the
 //! copy has gained into the shared row after a set number of uses.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use crate::kernel::{self, Row, Rows, SharedRows};
@@ -28,7 +29,10 @@ impl Merging {
             return Self { period: u8::MAX, share: 1.0 / workers as f32 };
         }
         // Here every update counts, so all are kept, and few may be pending.
-        Self { period: (super::knob("WARMP", 16.0) as usize / (workers - 1)).max(1) as u8, share: 1.0 }
+        Self {
+            period: (super::knob("WARMP", 16.0) as usize / (workers - 1)).max(1) as u8,
+            share: 1.0,
+        }
     }
 
     /// The least traffic for which a copy pays.
@@ -55,12 +59,18 @@ impl<'a> Layer<'a> {
     pub fn new(rows: SharedRows<'a>, width: usize, traffic: &[f64], workers: usize) -> Self {
         let copied = busiest(traffic, Merging::threshold(workers));
         let rules = traffic[copied.clone()].iter().map(|&traffic| Merging::new(traffic, workers));
-        Self { rows, width, copied, rules: rules.collect(), resident: busiest(traffic, super::knob("RES", RESIDENT)) }
+        Self {
+            rows,
+            width,
+            copied,
+            rules: rules.collect(),
+            resident: busiest(traffic, super::knob("RES", RESIDENT)),
+        }
     }
 
     /// Room for one thread's copies, and for what each was at its last merge.
     pub fn scratch(&self) -> Rows {
-        Rows::zeros(2 * self.copied.len(), self.width)
+        Rows::zeros(2 * self.copied.len() + 1, self.width)
     }
 }
 
@@ -78,11 +88,41 @@ fn busiest(traffic: &[f64], threshold: f64) -> Range<usize> {
     best.1..best.1 + length
 }
 
+/// Rows to prefetch for the next step.
+#[derive(Default)]
+pub(super) struct Wanted<'a> {
+    rows: [Option<Row<'a>>; 32],
+    count: usize,
+}
+
+impl<'a> Wanted<'a> {
+    pub fn clear(&mut self) {
+        self.count = 0;
+    }
+
+    /// Past the capacity, earlier rows go without.
+    #[inline(always)]
+    fn push_if(&mut self, condition: bool, row: Row<'a>) {
+        self.rows[self.count % 32] = Some(row);
+        self.count += usize::from(condition);
+    }
+
+    /// Prefetches a third of the rows. All at once would fill the processor's queue of misses,
+    /// and it would stand still.
+    #[inline(always)]
+    pub fn prefetch_third(&self, mut third: usize) {
+        while let Some(Some(row)) = self.rows[..self.count.min(32)].get(third) {
+            row.prefetch();
+            third += 3;
+        }
+    }
+}
+
 /// One thread's view of a [`Layer`]. Dropping it folds in whatever is still pending.
 pub(super) struct LayerView<'a> {
     layer: &'a Layer<'a>,
     copies: SharedRows<'a>,
-    /// The uses that each copy has left before its next merge.
+    /// The uses that each copy has left before its next merge, and a spare for other rows.
     uses_left: Vec<u8>,
     /// The copies whose merges wait for their shared rows to arrive in cache.
     due: Vec<usize>,
@@ -90,7 +130,7 @@ pub(super) struct LayerView<'a> {
 
 impl<'a> LayerView<'a> {
     pub fn new(layer: &'a Layer<'a>, scratch: &'a mut Rows) -> Self {
-        let uses_left = layer.rules.iter().map(|merging| merging.period).collect();
+        let uses_left = layer.rules.iter().map(|merging| merging.period).chain([1]).collect();
         let view = Self { layer, copies: scratch.share(), uses_left, due: Vec::new() };
         (0..layer.rules.len()).for_each(|slot| view.merge(slot));
         view
@@ -98,23 +138,19 @@ impl<'a> LayerView<'a> {
 
     /// The row to train, shared or copied. What should be prefetched for it goes into `wanted`.
     #[inline(always)]
-    pub fn fetch(&mut self, row: usize, wanted: &mut Vec<Row<'a>>) -> Row<'a> {
-        let slot = row.wrapping_sub(self.layer.copied.start);
-        let fetched = match self.uses_left.get_mut(slot) {
-            None => self.layer.rows.row(row),
-            Some(uses_left) => {
-                *uses_left -= 1;
-                if *uses_left == 0 {
-                    *uses_left = self.layer.rules[slot].period;
-                    let [shared, _, base] = self.versions(slot);
-                    wanted.extend([shared, base]);
-                    self.due.push(slot);
-                }
-                self.copies.row(slot)
-            }
-        };
-        if row.wrapping_sub(self.layer.resident.start) >= self.layer.resident.len() {
-            wanted.push(fetched);
+    pub fn fetch(&mut self, row: usize, wanted: &mut Wanted<'a>) -> Row<'a> {
+        // Which kind a row is cannot be predicted, so this takes no branch on it.
+        let Layer { rows, copied, resident, .. } = self.layer;
+        let slot = row.wrapping_sub(copied.start).min(copied.end - copied.start);
+        let is_copied = slot < copied.end - copied.start;
+        let fetched = select_unpredictable(is_copied, self.copies.row(slot), rows.row(row));
+        wanted.push_if(row.wrapping_sub(resident.start) >= resident.end - resident.start, fetched);
+        self.uses_left[slot] -= u8::from(is_copied);
+        if self.uses_left[slot] == 0 {
+            self.uses_left[slot] = self.layer.rules[slot].period;
+            let [shared, _, base] = self.versions(slot);
+            [shared, base].into_iter().for_each(|row| wanted.push_if(true, row));
+            self.due.push(slot);
         }
         fetched
     }
@@ -141,6 +177,6 @@ impl<'a> LayerView<'a> {
 
 impl Drop for LayerView<'_> {
     fn drop(&mut self) {
-        (0..self.uses_left.len()).for_each(|slot| self.merge(slot));
+        (0..self.layer.rules.len()).for_each(|slot| self.merge(slot));
     }
 }

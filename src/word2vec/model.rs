@@ -72,7 +72,8 @@ impl Model<f32> for WordModel {
         let Text { corpus, earlier } = *data.input();
         let known = earlier.iter().flat_map(|e| e.vectors.words().zip(e.counts.iter().copied()));
         let Vocabulary { words, counts } = Vocabulary::new(known, corpus, self.min_count)?;
-        let mut matrix = random_rows(words.len(), self.dimension, self.seed);
+        let mut matrix =
+            random_rows((words.len(), self.dimension), 1.0 / self.dimension as f32, self.seed);
         let (mut word_rows, mut node_rows) = (None, None);
         if let Some(earlier) = earlier {
             let valid = earlier.vectors.dimension() == self.dimension;
@@ -80,7 +81,10 @@ impl Model<f32> for WordModel {
             let rows = earlier.vectors.words().filter_map(|word| words.get_index_of(word));
             let renamed: Vec<_> = rows.map(|row| row as u32).collect();
             word_rows = earlier.word_rows.as_ref().map(|(negatives, old)| {
-                (*negatives, scatter(old.view(), renamed.iter().copied(), Array2::zeros(matrix.dim())))
+                (
+                    *negatives,
+                    scatter(old.view(), renamed.iter().copied(), Array2::zeros(matrix.dim())),
+                )
             });
             node_rows = earlier.node_rows.as_ref().map(|(tree, old)| {
                 let zeros = Array2::zeros((words.len() - 1, self.dimension));
@@ -141,7 +145,8 @@ impl Embeddings {
             // a negative, since draws that equal the true word are dropped. Its score is the log of
             // that ratio.
             (None, Some((negatives, rows))) => {
-                let noise = Array1::from_iter(self.counts.iter().map(|&n| (n as f64).powf(NOISE_POWER)));
+                let noise =
+                    Array1::from_iter(self.counts.iter().map(|&n| (n as f64).powf(NOISE_POWER)));
                 let draws = &noise * (*negatives as f64 / noise.sum());
                 let log = |(draws, z): (&f64, f32)| log_sigmoid(draws.ln() + f64::from(z));
                 draws.iter().zip(rows.dot(&hidden)).map(log).collect()
@@ -155,11 +160,10 @@ impl Embeddings {
     }
 }
 
-/// Rows that are uniform within ±1/dimension.
-pub(crate) fn random_rows(rows: usize, dimension: usize, seed: u64) -> Array2<f32> {
+/// Rows that are uniform within ±`reach`.
+pub(crate) fn random_rows(shape: (usize, usize), reach: f32, seed: u64) -> Array2<f32> {
     let mut random = Random::seed_from_u64(seed);
-    let reach = super::knob("INIT", 1.0) as f32 / dimension as f32;
-    Array2::from_shape_simple_fn((rows, dimension), || reach * (2.0 * random.random::<f32>() - 1.0))
+    Array2::from_shape_simple_fn(shape, || reach * (2.0 * random.random::<f32>() - 1.0))
 }
 
 /// Puts each row of `from` at its place in `to`.

@@ -4,7 +4,7 @@ use rand_distr::{Distribution, weighted::WeightedAliasIndex};
 
 use super::Huffman;
 use super::epochs::Random;
-use super::hot::{Layer, LayerView};
+use super::hot::{Layer, LayerView, Wanted};
 use super::model::NOISE_POWER;
 use crate::kernel::{self, Row, Rows, SharedRows};
 use crate::loss::Class;
@@ -14,8 +14,7 @@ use crate::loss::Class;
 pub(super) struct Questions<'a> {
     pub rows: Vec<Row<'a>>,
     pub answers: Vec<Class>,
-    /// The rows of this step that are not likely to be in cache.
-    pub wanted: Vec<Row<'a>>,
+    pub wanted: Wanted<'a>,
 }
 
 impl<'a> Questions<'a> {
@@ -23,13 +22,6 @@ impl<'a> Questions<'a> {
         self.rows.clear();
         self.answers.clear();
         self.wanted.clear();
-    }
-
-    /// Prefetches a third of the wanted rows. All at once would fill the processor's queue of
-    /// misses, and it would stand still.
-    #[inline(always)]
-    pub fn prefetch_third(&self, third: usize) {
-        self.wanted.iter().skip(third).step_by(3).for_each(|row| row.prefetch());
     }
 
     #[inline(always)]
@@ -100,9 +92,10 @@ impl<'a> Paths<'a> {
         self.nodes.settle();
         let path = self.tree.path(word);
         questions.answers.extend(path.iter().map(|branch| branch % 2));
-        for &branch in path {
-            questions.rows.push(self.nodes.fetch(branch as usize / 2, &mut questions.wanted));
-        }
+        questions.rows.extend(path.iter().map(
+            #[inline(always)]
+            |&branch| self.nodes.fetch(branch as usize / 2, &mut questions.wanted),
+        ));
     }
 }
 

@@ -76,7 +76,7 @@ impl<'a> Worker<'a> {
             std::mem::swap(&mut questions, &mut upcoming);
             self.prepare(windows, step + 1, &mut job, &mut text, &mut upcoming);
 
-            upcoming.prefetch_third(0);
+            upcoming.wanted.prefetch_third(0);
             context.clear();
             context.extend(window.context().map(|position| text[position]));
             let done = job.span.start + pace * step as f64;
@@ -154,7 +154,13 @@ impl<'a> Scorer<'a> {
     }
 
     #[inline]
-    fn step(&mut self, inputs: &[Row], learners: &[Row], [questions, upcoming]: [&Questions; 2], rate: f32) {
+    fn step(
+        &mut self,
+        inputs: &[Row],
+        learners: &[Row],
+        [questions, upcoming]: [&Questions; 2],
+        rate: f32,
+    ) {
         let outputs = &questions.rows[..];
         let length = inputs.len() * outputs.len();
         let padded = length.next_multiple_of(Self::PADDING);
@@ -168,7 +174,7 @@ impl<'a> Scorer<'a> {
             // A fill of fixed length is one store; the next answer overwrites the excess.
             self.classes[j * inputs.len()..][..MAX_INPUTS].fill(answer);
         }
-        upcoming.prefetch_third(1);
+        upcoming.wanted.prefetch_third(1);
         kernel::score_block(self.width, inputs, outputs, &mut self.scores[..length]);
         let (values, gradients) = (&mut self.values[self.waiting..], &mut self.gradients[..padded]);
         self.loss.evaluate(
@@ -177,7 +183,7 @@ impl<'a> Scorer<'a> {
             &mut values[..padded],
             gradients,
         );
-        upcoming.prefetch_third(2);
+        upcoming.wanted.prefetch_third(2);
         BlockStep { inputs, outputs, learners, gradients, rate }.take(self.width);
 
         self.tally.weight += inputs.len() as f64;

@@ -17,7 +17,9 @@ const TEXT: &str = "3 2\nthe 1 -0.5\n猫 0.25 0.00000003\n7 0 100000000000000000
 fn binary(row_end: &[u8]) -> Vec<u8> {
     let (vectors, mut bytes) = (sample(), b"3 2\n".to_vec());
     for (word, row) in vectors.words().zip(vectors.matrix().rows()) {
-        bytes.extend([word.as_bytes(), b" ", &row[0].to_le_bytes(), &row[1].to_le_bytes(), row_end].concat());
+        bytes.extend(
+            [word.as_bytes(), b" ", &row[0].to_le_bytes(), &row[1].to_le_bytes(), row_end].concat(),
+        );
     }
     bytes
 }
@@ -131,6 +133,10 @@ fn other_programs_files_load_with_the_values_that_gensim_reads() {
         vectors.words().for_each(|word| sum.update(word.as_bytes()));
         vectors.matrix().iter().for_each(|value| sum.update(&value.to_le_bytes()));
         let found = [vectors.len() as f64, vectors.dimension() as f64, f64::from(sum.sum())];
-        assert_eq!(found[..], reference(&format!("file {}", file.file_name().display())), "{file:?}");
+        assert_eq!(
+            found[..],
+            reference(&format!("file {}", file.file_name().display())),
+            "{file:?}"
+        );
     }
 }

@@ -10,7 +10,9 @@ use crate::support::assert_close;
 
 fn table(counts: &Cooccurrences) -> Vec<((String, String), f32)> {
     let mut table = Vec::new();
-    counts.for_each(|word, context, count| table.push(((word.into(), context.into()), count))).unwrap();
+    counts
+        .for_each(|word, context, count| table.push(((word.into(), context.into()), count)))
+        .unwrap();
     table
 }
 
@@ -18,7 +20,8 @@ fn table(counts: &Cooccurrences) -> Vec<((String, String), f32)> {
 fn counts_match_a_plain_count_on_any_number_of_threads() {
     // Enough words for several groups, and enough pairs for full buffers.
     let word = |i: usize| format!("w{}", (i * i % 10_007) % (1 + i % 5000));
-    let sentences: Vec<Vec<_>> = (0..5000).map(|s| (20 * s..20 * s + 20).map(word).collect()).collect();
+    let sentences: Vec<Vec<_>> =
+        (0..5000).map(|s| (20 * s..20 * s + 20).map(word).collect()).collect();
     let corpus = Corpus::from_sentences(&sentences).unwrap();
     let mut expected = HashMap::<_, f64>::new();
     for sentence in &sentences {
@@ -30,7 +33,8 @@ fn counts_match_a_plain_count_on_any_number_of_threads() {
             }
         }
     }
-    let count = |threads| on_threads(threads, || table(&Cooccurrences::new(&corpus, 4, 2).unwrap()));
+    let count =
+        |threads| on_threads(threads, || table(&Cooccurrences::new(&corpus, 4, 2).unwrap()));
     let found = count(3);
     assert!(found == count(1) && found.len() == expected.len());
     for (pair, count) in found {
@@ -56,7 +60,8 @@ fn glove_finds_the_topics_and_repeats_on_one_thread() {
 /// At a small rate, an epoch moves each parameter by the rate times its gradient.
 #[test]
 fn an_epoch_follows_the_numerical_gradient_of_the_objective() {
-    let counts = Cooccurrences::new(&from_lines(&["a b c a", "b c d", "a b"].repeat(3)), 2, 1).unwrap();
+    let counts =
+        Cooccurrences::new(&from_lines(&["a b c a", "b c d", "a b"].repeat(3)), 2, 1).unwrap();
     let glove = Glove::new(3).weighting(5.0, 0.75).epochs(1);
     let after = |rate| glove.clone().learning_rate(rate).fit_counts(&counts).unwrap();
     let (start, end) = (after(1e-30), after(1e-4));
@@ -76,7 +81,9 @@ fn an_epoch_follows_the_numerical_gradient_of_the_objective() {
     };
     let (before, after) = (flat(&start), flat(&end));
     for k in 0..before.len() {
-        let moved = |by: f64| objective(&Vec::from_iter((0..32).map(|n| before[n] + f64::from(n == k) * by)));
+        let moved = |by: f64| {
+            objective(&Vec::from_iter((0..32).map(|n| before[n] + f64::from(n == k) * by)))
+        };
         let numerical = (moved(1e-5) - moved(-1e-5)) / 2e-5;
         assert_close([&((before[k] - after[k]) / 1e-4)], [&numerical], 3e-3);
     }

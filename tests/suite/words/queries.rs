@@ -23,9 +23,14 @@ fn nearest_words_match_a_plain_search_alone_and_in_a_batch() {
                 best.sort_by(|a, b| b.total_cmp(a));
                 best.truncate(count);
                 for found in [together, vectors.most_similar(asked[row], count).unwrap()] {
-                    let named = found.iter().map(|(word, _)| &cosines[word.parse::<usize>().unwrap()]);
+                    let named =
+                        found.iter().map(|(word, _)| &cosines[word.parse::<usize>().unwrap()]);
                     assert_close(named, &best, 1e-6);
-                    assert_close(&Vec::from_iter(found.iter().map(|f| f64::from(f.1))), &best, 1e-6);
+                    assert_close(
+                        &Vec::from_iter(found.iter().map(|f| f64::from(f.1))),
+                        &best,
+                        1e-6,
+                    );
                 }
             }
         }
@@ -61,7 +66,9 @@ fn an_unknown_word_is_an_error_that_names_it() {
         vectors.odd_one_out(words).err(),
         vectors.sentence_vector(words).err(),
     ];
-    assert!(errors.iter().all(|e| matches!(e, Some(Error::UnknownWord { word }) if word == "west")));
+    assert!(
+        errors.iter().all(|e| matches!(e, Some(Error::UnknownWord { word }) if word == "west"))
+    );
     let twice = WordVectors::new(["a", "a"], Array2::ones((2, 1)));
     assert!(matches!(twice, Err(Error::RepeatedWord { .. })));
 }
@@ -73,7 +80,10 @@ fn judgements_as_people_save_them_give_the_clean_score() {
         clean.to_uppercase().replace('\n', "\r\n"),
         format!("\u{feff}Word 1,Word 2,Human (mean)\n\n{}", clean.replace('\t', ",")),
         format!("# a comment\n{}", clean.replace('\t', "  ")),
-        format!("My ratings\n\nfirst;second;score\n{};;\n", clean.replace('\t', ";").replace('.', ",")),
+        format!(
+            "My ratings\n\nfirst;second;score\n{};;\n",
+            clean.replace('\t', ";").replace('.', ",")
+        ),
         clean.replace("north\t", "\"north\"\t"),
     ];
     let scratch = Scratch::new();
@@ -92,10 +102,12 @@ fn scores_are_gensims() {
         let vectors = WordVectors::load(outside(&format!("vectors/gensim/{name}"))).unwrap();
         let mut found = Vec::new();
         for words in [1000, 300_000] {
-            let total = vectors.score_analogies(outside("words/questions-words.txt"), words).unwrap().total;
+            let total =
+                vectors.score_analogies(outside("words/questions-words.txt"), words).unwrap().total;
             found.extend([total.correct as f64, total.asked as f64]);
             for pairs in ["wordsim353.tsv", "simlex999.txt", "EN-MEN-TR-3k.txt"] {
-                let score = vectors.score_similarities(outside(&format!("words/{pairs}")), words).unwrap();
+                let score =
+                    vectors.score_similarities(outside(&format!("words/{pairs}")), words).unwrap();
                 found.extend([score.pearson, score.spearman]);
             }
         }

@@ -12,10 +12,12 @@ use crate::support::{assert_close, iris};
 
 /// Both architectures, each with negatives, the tree, and both.
 fn modes(dimension: usize) -> impl Iterator<Item = Word2Vec<Outputs>> {
-    [(false, Some(5)), (true, None), (true, Some(3))].into_iter().flat_map(move |(path, negatives)| {
-        let cbow = Word2Vec::new(dimension).loss(Outputs { path, negatives }).sample(0.0);
-        [cbow.clone(), cbow.skip_gram()]
-    })
+    [(false, Some(5)), (true, None), (true, Some(3))].into_iter().flat_map(
+        move |(path, negatives)| {
+            let cbow = Word2Vec::new(dimension).loss(Outputs { path, negatives }).sample(0.0);
+            [cbow.clone(), cbow.skip_gram()]
+        },
+    )
 }
 
 #[test]
@@ -66,7 +68,8 @@ fn cbow_with_hierarchical_softmax_takes_the_textbook_steps() {
     let word2vec = Word2Vec::new(21).loss(HierarchicalSoftmax).sample(0.0).min_count(1).window(1);
     let start = word2vec.fit(&topical(200)).unwrap();
     let line = ["a0", "b3", "c1"];
-    let resumed = word2vec.epochs(1).learning_rate(0.3).resume(&start, &from_lines(&[&line.join(" ")]));
+    let resumed =
+        word2vec.epochs(1).learning_rate(0.3).resume(&start, &from_lines(&[&line.join(" ")]));
     let resumed = resumed.unwrap();
 
     let (tree, mut nodes) = start.embeddings().node_rows.clone().unwrap();
@@ -113,7 +116,8 @@ fn the_loss_keeps_counting_past_the_range_of_f32_and_threads_agree_on_it() {
 
     let corpus = topical(20_000);
     for mode in modes(24) {
-        let mean = |n| on_threads(n, || mode.clone().epochs(2).fit(&corpus).unwrap().report().objective);
+        let mean =
+            |n| on_threads(n, || mode.clone().epochs(2).fit(&corpus).unwrap().report().objective);
         assert!((mean(2) / mean(1) - 1.0).abs() < 0.02);
     }
 }
@@ -122,11 +126,18 @@ fn the_loss_keeps_counting_past_the_range_of_f32_and_threads_agree_on_it() {
 fn one_log_loss_serves_logistic_regression_and_word2vec_and_another_changes_the_vectors() {
     struct Brier;
     impl Loss<f32, Class> for Brier {
-        fn evaluate(&self, scores: &[f32], classes: &[Class], values: &mut [f32], slopes: &mut [f32]) {
+        fn evaluate(
+            &self,
+            scores: &[f32],
+            classes: &[Class],
+            values: &mut [f32],
+            slopes: &mut [f32],
+        ) {
             for i in 0..classes.len() {
                 let chance = 1.0 / (1.0 + (-scores[i]).exp());
                 let error = chance - classes[i] as f32;
-                (values[i], slopes[i]) = (2.0 * error * error, 4.0 * error * chance * (1.0 - chance));
+                (values[i], slopes[i]) =
+                    (2.0 * error * error, 4.0 * error * chance * (1.0 - chance));
             }
         }
     }
@@ -176,7 +187,8 @@ fn a_saved_fit_resumes_on_text_with_new_words() {
         let second = mode.resume(&loaded, &later).unwrap();
         assert_eq!(second.vectors().len(), 12 * (TOPICS + 3));
         assert_finds_topics(second.vectors());
-        let unchanged = |word| first.vectors().vector(word).ok() == second.vectors().vector(word).ok();
+        let unchanged =
+            |word| first.vectors().vector(word).ok() == second.vectors().vector(word).ok();
         assert!(unchanged("b0") && !unchanged("a0"));
         let error = Word2Vec::new(17).resume(&first, &later).unwrap_err();
         assert!(error.to_string().contains("dimension"));
