@@ -18,7 +18,7 @@ use tercet::{prelude::*, word2vec::Outputs};
 const DEFINITIONS: &str =
     concat!(env!("CARGO_MANIFEST_DIR"), "/examples/data/wordnet_definitions.txt.gz");
 
-/// Trains word vectors, saves them and answers queries. The options and their defaults are
+/// Trains word vectors, saves them and answers queries. The options are
 /// word2vec.c's. With no text of your own, it trains on WordNet's definitions.
 #[derive(Parser)]
 struct Options {
@@ -58,7 +58,7 @@ struct Options {
     /// Leave out words that occur fewer times than this
     #[arg(long, default_value_t = 5)]
     min_count: usize,
-    /// The learning rate at the start [default: 0.05 for CBOW, 0.025 for skip-gram]
+    /// The learning rate at the start [default: from 0.025 to 0.07, by the mode]
     #[arg(long)]
     alpha: Option<f64>,
     /// Threads [default: one for each core]

@@ -143,7 +143,13 @@ impl<L, P> Word2Vec<L, Hogwild, P> {
         self
     }
 
-    /// The rate at the start. The default is 0.05 for CBOW's mean and 0.025 otherwise.
+    /// The rate at the start. By default it is:
+    ///
+    /// | | negative sampling alone | with the tree |
+    /// |---|---|---|
+    /// | CBOW | 0.07 | 0.05 |
+    /// | skip-gram | 0.05 | 0.025 |
+    /// | CBOW's sum | 0.025 | 0.025 |
     pub fn learning_rate(mut self, rate: f64) -> Self {
         self.optimizer.learning_rate = Some(rate);
         self

@@ -101,6 +101,6 @@ impl Hogwild {
 
 /// Rows of about unit length. From zero, the input rows would learn nothing until these had grown.
 fn random_output_rows(words: usize, width: usize, seed: u64) -> Rows {
-    let reach = super::knob("OUT", 1.0) as f32 * (3.0 / width as f32).sqrt();
+    let reach = (3.0 / width as f32).sqrt();
     Rows::from_array(random_rows((words, width), reach, seed.wrapping_add(1 << 63)))
 }

@@ -9,8 +9,13 @@ use std::ops::Range;
 
 use crate::kernel::{self, Row, Rows, SharedRows};
 
+/// Rows that steps use more often than this are copied, and the busiest of them are averaged.
+const WARM: f64 = 5e-5;
+const HOT: f64 = 0.02;
+/// The most updates of a warm row that one thread does not see yet.
+const PENDING: usize = 24;
 /// A row that steps use more often than this stays in cache, and is not worth prefetching.
-const RESIDENT: f64 = 4e-3;
+const RESIDENT: f64 = 2e-3;
 
 /// How a busy row's copies are folded back.
 #[derive(Clone, Copy)]
@@ -24,13 +29,13 @@ struct Merging {
 impl Merging {
     /// The rule for a row that a step uses with probability `traffic`.
     fn new(traffic: f64, workers: usize) -> Self {
-        if traffic > super::knob("HOT", 0.02) {
+        if traffic > HOT {
             // Each copy gets to the optimum by itself, so the sum of their gains would overshoot.
             return Self { period: u8::MAX, share: 1.0 / workers as f32 };
         }
         // Here every update counts, so all are kept, and few may be pending.
         Self {
-            period: (super::knob("WARMP", 16.0) as usize / (workers - 1)).max(1) as u8,
+            period: (PENDING / (workers - 1)).max(1) as u8,
             share: 1.0,
         }
     }
@@ -39,8 +44,8 @@ impl Merging {
     fn threshold(workers: usize) -> f64 {
         match workers {
             1 => f64::INFINITY,
-            2..=6 => super::knob("WARM", 5e-5),
-            _ => 0.02,
+            2..=6 => WARM,
+            _ => HOT,
         }
     }
 }
@@ -64,13 +69,13 @@ impl<'a> Layer<'a> {
             width,
             copied,
             rules: rules.collect(),
-            resident: busiest(traffic, super::knob("RES", RESIDENT)),
+            resident: busiest(traffic, RESIDENT),
         }
     }
 
     /// Room for one thread's copies, and for what each was at its last merge.
     pub fn scratch(&self) -> Rows {
-        Rows::zeros(2 * self.copied.len() + 1, self.width)
+        Rows::zeros(2 * self.copied.len(), self.width)
     }
 }
 
@@ -88,41 +93,11 @@ fn busiest(traffic: &[f64], threshold: f64) -> Range<usize> {
     best.1..best.1 + length
 }
 
-/// Rows to prefetch for the next step.
-#[derive(Default)]
-pub(super) struct Wanted<'a> {
-    rows: [Option<Row<'a>>; 32],
-    count: usize,
-}
-
-impl<'a> Wanted<'a> {
-    pub fn clear(&mut self) {
-        self.count = 0;
-    }
-
-    /// Past the capacity, earlier rows go without.
-    #[inline(always)]
-    fn push_if(&mut self, condition: bool, row: Row<'a>) {
-        self.rows[self.count % 32] = Some(row);
-        self.count += usize::from(condition);
-    }
-
-    /// Prefetches a third of the rows. All at once would fill the processor's queue of misses,
-    /// and it would stand still.
-    #[inline(always)]
-    pub fn prefetch_third(&self, mut third: usize) {
-        while let Some(Some(row)) = self.rows[..self.count.min(32)].get(third) {
-            row.prefetch();
-            third += 3;
-        }
-    }
-}
-
 /// One thread's view of a [`Layer`]. Dropping it folds in whatever is still pending.
 pub(super) struct LayerView<'a> {
     layer: &'a Layer<'a>,
     copies: SharedRows<'a>,
-    /// The uses that each copy has left before its next merge, and a spare for other rows.
+    /// The uses that each copy has left before its next merge.
     uses_left: Vec<u8>,
     /// The copies whose merges wait for their shared rows to arrive in cache.
     due: Vec<usize>,
@@ -130,29 +105,47 @@ pub(super) struct LayerView<'a> {
 
 impl<'a> LayerView<'a> {
     pub fn new(layer: &'a Layer<'a>, scratch: &'a mut Rows) -> Self {
-        let uses_left = layer.rules.iter().map(|merging| merging.period).chain([1]).collect();
+        let uses_left = layer.rules.iter().map(|merging| merging.period).collect();
         let view = Self { layer, copies: scratch.share(), uses_left, due: Vec::new() };
         (0..layer.rules.len()).for_each(|slot| view.merge(slot));
         view
     }
 
-    /// The row to train, shared or copied. What should be prefetched for it goes into `wanted`.
+    /// The row to train, shared or copied.
     #[inline(always)]
-    pub fn fetch(&mut self, row: usize, wanted: &mut Wanted<'a>) -> Row<'a> {
-        // Which kind a row is cannot be predicted, so this takes no branch on it.
-        let Layer { rows, copied, resident, .. } = self.layer;
-        let slot = row.wrapping_sub(copied.start).min(copied.end - copied.start);
-        let is_copied = slot < copied.end - copied.start;
-        let fetched = select_unpredictable(is_copied, self.copies.row(slot), rows.row(row));
-        wanted.push_if(row.wrapping_sub(resident.start) >= resident.end - resident.start, fetched);
-        self.uses_left[slot] -= u8::from(is_copied);
-        if self.uses_left[slot] == 0 {
-            self.uses_left[slot] = self.layer.rules[slot].period;
+    pub fn row(&self, row: usize) -> Row<'a> {
+        let slot = row.wrapping_sub(self.layer.copied.start);
+        let (rows, index) = select_unpredictable(slot < self.uses_left.len(), (self.copies, slot), (self.layer.rows, row));
+        rows.row(index)
+    }
+
+    /// Whether the row is unlikely to be in cache.
+    #[inline(always)]
+    pub fn is_cold(&self, row: usize) -> bool {
+        let Range { start, end } = self.layer.resident;
+        row.wrapping_sub(start) >= end - start
+    }
+
+    /// Counts uses of a row. If its copy is due a merge, what that will read goes into `wanted`.
+    #[inline(always)]
+    pub fn count_uses(&mut self, row: usize, uses: u8, wanted: &mut Vec<Row<'a>>) {
+        let slot = row.wrapping_sub(self.layer.copied.start);
+        let Some(left) = self.uses_left.get_mut(slot) else { return };
+        *left = left.saturating_sub(uses);
+        if *left == 0 {
+            *left = self.layer.rules[slot].period;
             let [shared, _, base] = self.versions(slot);
-            [shared, base].into_iter().for_each(|row| wanted.push_if(true, row));
+            wanted.extend([shared, base]);
             self.due.push(slot);
         }
-        fetched
+    }
+
+    /// The row for one use, which goes into `wanted` too.
+    #[inline(always)]
+    pub fn fetch(&mut self, row: usize, wanted: &mut Vec<Row<'a>>) -> Row<'a> {
+        self.count_uses(row, 1, wanted);
+        wanted.push(self.row(row));
+        self.row(row)
     }
 
     /// Makes the merges that earlier fetches found due.

@@ -35,11 +35,3 @@ pub use loss::{HierarchicalSoftmax, NegativeSampling, Outputs, Sampled, SampledL
 pub use model::{Embeddings, Text, WordModel};
 pub use phrases::{FittedPhrases, Phrases};
 pub use vectors::{Neighbors, WordVectors};
-
-pub(crate) fn knob(name: &str, default: f64) -> f64 {
-    static K: std::sync::OnceLock<Vec<(String, String)>> = std::sync::OnceLock::new();
-    K.get_or_init(|| std::env::vars().filter(|v| v.0.len() < 8).collect())
-        .iter()
-        .find(|v| v.0 == name)
-        .map_or(default, |v| v.1.parse().unwrap())
-}

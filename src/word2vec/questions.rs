@@ -4,17 +4,22 @@ use rand_distr::{Distribution, weighted::WeightedAliasIndex};
 
 use super::Huffman;
 use super::epochs::Random;
-use super::hot::{Layer, LayerView, Wanted};
+use super::hot::{Layer, LayerView};
 use super::model::NOISE_POWER;
 use crate::kernel::{self, Row, Rows, SharedRows};
 use crate::loss::Class;
+
+/// The steps that each drawn negative serves, and how many steps apart they are.
+const USES: usize = 5;
+const SPACING: usize = 12;
 
 /// The output rows for one word, each with the right answer.
 #[derive(Default)]
 pub(super) struct Questions<'a> {
     pub rows: Vec<Row<'a>>,
     pub answers: Vec<Class>,
-    pub wanted: Wanted<'a>,
+    /// The rows to prefetch for this step.
+    pub wanted: Vec<Row<'a>>,
 }
 
 impl<'a> Questions<'a> {
@@ -22,6 +27,16 @@ impl<'a> Questions<'a> {
         self.rows.clear();
         self.answers.clear();
         self.wanted.clear();
+    }
+
+    /// Prefetches a third of the wanted rows. All at once would fill the processor's queue of
+    /// misses, and it would stand still.
+    #[inline(always)]
+    pub fn prefetch_third(&self, mut third: usize) {
+        while let Some(row) = self.wanted.get(third) {
+            row.prefetch();
+            third += 3;
+        }
     }
 
     #[inline(always)]
@@ -61,41 +76,55 @@ impl<'a> Tree<'a> {
         Self { branches, starts, layer: Layer::new(rows, width, &traffic, workers) }
     }
 
-    #[inline(always)]
-    fn path(&self, word: usize) -> &[u32] {
-        &self.branches[self.starts[word]..self.starts[word + 1]]
-    }
 }
 
 /// One thread's way through a [`Tree`].
 pub(super) struct Paths<'a> {
     tree: &'a Tree<'a>,
     nodes: LayerView<'a>,
+    /// The path of each word of the current chunk.
+    of_text: Vec<&'a [u32]>,
+    steps: usize,
 }
 
 impl<'a> Paths<'a> {
+    /// Counting every use of a node would cost a tenth of the time, so one in this many is counted.
+    const COUNTED: u8 = 8;
+
     pub fn new(tree: &'a Tree<'a>, scratch: &'a mut Rows) -> Self {
-        Self { tree, nodes: LayerView::new(&tree.layer, scratch) }
+        Self { tree, nodes: LayerView::new(&tree.layer, scratch), of_text: Vec::new(), steps: 0 }
     }
 
-    /// Starts fetching the path of a word that will be asked about.
-    #[inline]
-    pub fn expect(&self, word: usize) {
-        if let [first, .., last] = self.tree.path(word) {
+    /// Finds the paths of a chunk's `words`. In a loop of their own, the look-ups overlap.
+    pub fn look_up(&mut self, words: &[u32]) {
+        let Tree { branches, starts, .. } = self.tree;
+        self.of_text.clear();
+        self.of_text.extend(words.iter().map(|&word| &branches[starts[word as usize]..starts[word as usize + 1]]));
+    }
+
+    /// Adds the questions about the word at `position` in the chunk.
+    #[inline(always)]
+    pub fn ask(&mut self, position: usize, questions: &mut Questions<'a>) {
+        if let Some([first, .., last]) = self.of_text.get(position + 3) {
             kernel::prefetch(first);
             kernel::prefetch(last);
         }
-    }
-
-    #[inline]
-    pub fn ask(&mut self, word: usize, questions: &mut Questions<'a>) {
         self.nodes.settle();
-        let path = self.tree.path(word);
+        let (path, nodes, first) = (self.of_text[position], &self.nodes, questions.rows.len());
+        let mut cold = 0;
         questions.answers.extend(path.iter().map(|branch| branch % 2));
-        questions.rows.extend(path.iter().map(
-            #[inline(always)]
-            |&branch| self.nodes.fetch(branch as usize / 2, &mut questions.wanted),
-        ));
+        questions.rows.extend(path.iter().map(|&branch| {
+            cold += usize::from(nodes.is_cold(branch as usize / 2));
+            nodes.row(branch as usize / 2)
+        }));
+        // A path starts at its rarest node.
+        questions.wanted.extend_from_slice(&questions.rows[first..first + cold]);
+        self.steps += 1;
+        let mut counted = self.steps % usize::from(Self::COUNTED);
+        while let Some(&branch) = path.get(counted) {
+            self.nodes.count_uses(branch as usize / 2, Self::COUNTED, &mut questions.wanted);
+            counted += usize::from(Self::COUNTED);
+        }
     }
 }
 
@@ -117,7 +146,7 @@ impl<'a> Noise<'a> {
         workers: usize,
     ) -> Self {
         let weights: Vec<_> = counts.iter().map(|&n| (n as f64).powf(NOISE_POWER) as f32).collect();
-        let scale = negatives.div_ceil(super::knob("USES", 5.0) as usize) as f64
+        let scale = negatives.div_ceil(USES) as f64
             / weights.iter().copied().map(f64::from).sum::<f64>();
         let traffic: Vec<_> =
             weights.iter().zip(shares).map(|(&w, share)| share + scale * f64::from(w)).collect();
@@ -145,9 +174,8 @@ pub(super) struct Negatives<'a> {
 
 impl<'a> Negatives<'a> {
     pub fn new(noise: &'a Noise<'a>, scratch: &'a mut Rows) -> Self {
-        let draws_per_step = noise.negatives.div_ceil(super::knob("USES", 5.0) as usize);
-        let spacing = super::knob("SPACE", 12.0) as usize;
-        let lag = |n| 1 + n % draws_per_step + n / draws_per_step * draws_per_step * spacing;
+        let draws_per_step = noise.negatives.div_ceil(USES);
+        let lag = |n| 1 + n % draws_per_step + n / draws_per_step * draws_per_step * SPACING;
         let lags = (0..noise.negatives).map(lag).collect();
         let words = LayerView::new(&noise.layer, scratch);
         Self { noise, words, recent: Vec::new(), drawn: 0, lags, draws_per_step }

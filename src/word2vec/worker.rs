@@ -40,7 +40,7 @@ impl Training<'_> {
             paths: tree.as_mut().map(|(tree, copies)| Paths::new(tree, copies)),
         };
         let max_context = match self.model.architecture {
-            Architecture::SkipGram => super::knob("MAXC", MAX_INPUTS as f64) as usize,
+            Architecture::SkipGram => MAX_INPUTS,
             Architecture::CbowMean | Architecture::CbowSum => usize::MAX,
         };
         let (mut numbers, mut windows) = (Vec::new(), Windows::default());
@@ -70,13 +70,14 @@ impl<'a> Worker<'a> {
         let (mut questions, mut upcoming) = (Questions::default(), Questions::default());
         let (mut text, mut context) = (Vec::with_capacity(windows.rows.len()), Vec::new());
         let pace = (job.span.end - job.span.start) / windows.list.len() as f64;
+        self.paths.iter_mut().for_each(|paths| paths.look_up(&windows.rows));
         self.prepare(windows, 0, &mut job, &mut text, &mut upcoming);
         for (step, window) in windows.list.iter().enumerate() {
             // The rows of the next step travel from memory while this one computes.
             std::mem::swap(&mut questions, &mut upcoming);
             self.prepare(windows, step + 1, &mut job, &mut text, &mut upcoming);
 
-            upcoming.wanted.prefetch_third(0);
+            upcoming.prefetch_third(0);
             context.clear();
             context.extend(window.context().map(|position| text[position]));
             let done = job.span.start + pace * step as f64;
@@ -108,11 +109,10 @@ impl<'a> Worker<'a> {
         let reach = (window.center as usize + 1).saturating_add(self.training.model.window);
         for &row in &windows.rows[text.len()..reach.min(windows.rows.len())] {
             text.push(self.inputs.fetch(row as usize, &mut questions.wanted));
-            self.paths.iter().for_each(|paths| paths.expect(row as usize));
         }
         let word = windows.rows[window.center as usize] as usize;
         if let Some(paths) = &mut self.paths {
-            paths.ask(word, questions);
+            paths.ask(window.center as usize, questions);
         }
         if let Some(negatives) = &mut self.negatives {
             negatives.ask(word, &mut job.random, questions);
@@ -170,11 +170,15 @@ impl<'a> Scorer<'a> {
             self.classes.resize(padded + MAX_INPUTS, 0);
             self.values.resize(padded + Self::MAX_WAITING, 0.0);
         }
-        for (j, &answer) in questions.answers.iter().enumerate() {
-            // A fill of fixed length is one store; the next answer overwrites the excess.
-            self.classes[j * inputs.len()..][..MAX_INPUTS].fill(answer);
+        if inputs.len() == 1 {
+            self.classes[..length].copy_from_slice(&questions.answers);
+        } else {
+            for (j, &answer) in questions.answers.iter().enumerate() {
+                // A fill of fixed length is one store; the next answer overwrites the excess.
+                self.classes[j * inputs.len()..][..MAX_INPUTS].fill(answer);
+            }
         }
-        upcoming.wanted.prefetch_third(1);
+        upcoming.prefetch_third(1);
         kernel::score_block(self.width, inputs, outputs, &mut self.scores[..length]);
         let (values, gradients) = (&mut self.values[self.waiting..], &mut self.gradients[..padded]);
         self.loss.evaluate(
@@ -183,7 +187,7 @@ impl<'a> Scorer<'a> {
             &mut values[..padded],
             gradients,
         );
-        upcoming.wanted.prefetch_third(2);
+        upcoming.prefetch_third(2);
         BlockStep { inputs, outputs, learners, gradients, rate }.take(self.width);
 
         self.tally.weight += inputs.len() as f64;
