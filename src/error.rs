@@ -30,6 +30,18 @@ pub enum Error {
     #[error("the model takes {expected} columns but the input has {found}")]
     WrongWidth { expected: usize, found: usize },
 
+    /// A list does not have one entry for each thing that it describes.
+    #[error("{expected} {input} are needed, but {found} were given")]
+    WrongCount { input: &'static str, expected: usize, found: usize },
+
+    /// A target of the Poisson loss is below zero.
+    #[error("y holds {value} at position {position}; counts must not be negative")]
+    NegativeCount { position: usize, value: f64 },
+
+    /// Some numbers are not probabilities.
+    #[error("{input} is not a distribution: its values sum to {sum}, and the least is {least}")]
+    NotADistribution { input: &'static str, sum: f64, least: f64 },
+
     /// A sample weight is below zero.
     #[error("the weight of row {row} is {value}; weights must not be negative")]
     NegativeWeight { row: usize, value: f64 },
@@ -57,6 +69,26 @@ pub enum Error {
     /// The labels look like identifiers or measurements rather than classes.
     #[error("y has more than {limit} distinct labels; are they really classes?")]
     TooManyClasses { limit: usize },
+
+    /// Something that is defined for two classes was asked of more.
+    #[error("{what} needs two classes, but there are {classes}")]
+    NotBinary { what: &'static str, classes: usize },
+
+    /// A coefficient has no standard error, since other columns can take its column's place.
+    #[error("column {column} of x is constant or a combination of others, so its coefficient has no standard error; remove it")]
+    Collinear { column: usize },
+
+    /// Class weights are not observations, and would count as such.
+    #[error("standard errors are not valid under class weights; remove `.class_weights(..)`")]
+    ClassWeightsInSummary,
+
+    /// An estimate needs more samples than there are.
+    #[error("{what} needs more than {needed} rows, but x has a total weight of {total}")]
+    NotEnoughRows { what: &'static str, needed: usize, total: f64 },
+
+    /// An exact method would need a dense matrix that is too large.
+    #[error("{what} would factorise a matrix of side {side}, over the limit of {limit}; {remedy}")]
+    TooLarge { what: &'static str, side: usize, limit: usize, remedy: &'static str },
 
     /// The maximum-likelihood classifier does not exist.
     #[error(

@@ -76,6 +76,7 @@ impl<M, L, O, P> Estimator<M, L, O, P> {
         P: Prior,
     {
         self.loss.validate()?;
+        self.loss.check_targets(data.targets())?;
         let parts = (&self.model, &self.loss, &self.prior);
         let objective = Objective::new(parts, data, self.callback.as_deref())?;
         let mut params = self.model.initialize(data)?;

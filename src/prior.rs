@@ -8,10 +8,10 @@ pub trait Prior: Sync {
     fn penalty(&self, total_weight: f64) -> Result<Penalty>;
 }
 
-/// A prior with no L1 part, under which squared loss has a closed form.
+/// A prior with no L1 part, which leaves a smooth objective smooth.
 #[diagnostic::on_unimplemented(
-    message = "the normal equation cannot solve for the prior `{Self}`",
-    label = "this prior has no closed form",
+    message = "this optimizer cannot handle the L1 part of the prior `{Self}`",
+    label = "it needs a proximal step",
     note = "add `.optimizer(CoordinateDescent::new())` or `.optimizer(GradientDescent::new())`"
 )]
 pub trait QuadraticPrior: Prior {}
@@ -22,6 +22,13 @@ pub trait QuadraticPrior: Prior {}
     note = "remove the call to `.prior(..)`"
 )]
 pub trait NoPrior: Prior {}
+
+/// No prior, which standard errors and tests need.
+#[diagnostic::on_unimplemented(
+    message = "standard errors and p-values are not valid under the prior `{Self}`",
+    note = "add `.prior(Flat)`; for a linear model under a Gaussian prior, `BayesianRegression` gives the posterior"
+)]
+pub trait Unpenalized: Prior {}
 
 /// l1·‖w‖₁ + l2·‖w‖²/2.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -139,6 +146,7 @@ impl Prior for Laplace {
 }
 
 impl NoPrior for Flat {}
+impl Unpenalized for Flat {}
 impl QuadraticPrior for Flat {}
 impl QuadraticPrior for L2 {}
 impl QuadraticPrior for Gaussian {}

@@ -7,6 +7,7 @@ mod exponential;
 mod float;
 mod gram;
 mod log_loss;
+mod pages;
 mod prefetch;
 mod product;
 #[allow(unsafe_code)]
@@ -24,6 +25,7 @@ pub use float::Float;
 pub(crate) use float::TypedView;
 pub(crate) use gram::{Gram, GramRows};
 pub(crate) use log_loss::{binary_log_loss, softmax, softmax_log_loss};
+pub(crate) use pages::zeros;
 pub(crate) use prefetch::{Upcoming, prefetch};
 pub(crate) use product::{SparseRows, add_product, add_transposed_product};
 pub(crate) use shared::{Row, Rows, SharedRows};

@@ -14,6 +14,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use ndarray::{Array2, ArrayViewMut2, s};
 use pulp::Simd;
 
+use super::pages::prefer_huge_pages;
 use super::vector::Vector;
 
 /// The numbers in a cache line, which is also the widest SIMD register.
@@ -74,21 +75,6 @@ impl Rows {
         SharedRows { cells, stride }
     }
 }
-
-/// Training visits rows at random, and on small pages most visits would miss the TLB.
-#[cfg(target_os = "linux")]
-fn prefer_huge_pages(numbers: &[f32]) {
-    const HUGE_PAGE: usize = 2 << 20;
-    let skipped = numbers.as_ptr().addr().wrapping_neg() % HUGE_PAGE;
-    if let Some(pages) = bytemuck::cast_slice::<_, u8>(numbers).get(skipped..) {
-        // SAFETY: the range lies within a live allocation, and this advice changes no contents.
-        // If it is refused, the pages stay small.
-        unsafe { libc::madvise(pages.as_ptr() as *mut _, pages.len(), libc::MADV_HUGEPAGE) };
-    }
-}
-
-#[cfg(not(target_os = "linux"))]
-fn prefer_huge_pages(_: &[f32]) {}
 
 /// [`Rows`] on loan to any number of threads.
 #[derive(Clone, Copy)]

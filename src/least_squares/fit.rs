@@ -4,14 +4,14 @@ use std::f64::consts::TAU;
 
 use ndarray::{Array1, ArrayView1, Axis};
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::estimator::{Estimator, Fitted};
-use crate::kernel::{self, Float};
-use crate::loss::{Loss, Squared};
+use crate::kernel::Float;
+use crate::loss::{Link, Loss};
 use crate::matrix::{AsMatrix, AsVector, Data};
 use crate::model::{Coefficients, Linear};
-use crate::optimizer::{Objective, Optimizer, Report};
-use crate::prior::{Flat, Prior};
+use crate::optimizer::{Optimizer, Report};
+use crate::prior::{Penalty, Prior};
 
 impl<L, O, P> Estimator<Linear, L, O, P> {
     /// Fits to a matrix `x`, a row per sample, and a number `y` for each row.
@@ -43,48 +43,56 @@ impl<L, O, P> Estimator<Linear, L, O, P> {
         self.fit_data(&Data::new(&x, &y)?.weighted(&weights)?)
     }
 
-    fn fit_data<F: Float>(&self, data: &Data) -> Result<LinearFit<F>>
+    pub(crate) fn fit_data<F: Float>(&self, data: &Data) -> Result<LinearFit<F>>
     where
         L: Loss,
         O: Optimizer<f64, Linear, L, P>,
         P: Prior,
     {
         let Fitted { params, report, .. } = self.train(data)?;
-        let total_weight = data.total_weight();
-        let noise_variance = match self.loss.constant_curvature() {
-            Some(curvature) => {
-                let penalty = self.prior.penalty(total_weight)?.value(params.parts().1);
-                2.0 * (report.objective - penalty).max(0.0) / curvature
-            }
-            None => {
-                2.0 * Objective::new((&self.model, &Squared, &Flat), data, None)?.value(&params)?
-            }
-        };
-        let (coefficients, intercepts) = params.rounded()?;
-        Ok(LinearFit {
-            coefficients: coefficients.remove_axis(Axis(0)),
-            intercept: intercepts[0],
-            params,
-            noise_variance,
-            total_weight,
-            report,
-        })
+        LinearFit::new((&self.loss, self.prior.penalty(data.total_weight())?), data, params, report)
     }
 }
 
-/// A fitted linear regression: ŷ = x·w + b.
+/// A fitted linear regression: ŷ = x·w + b, or its exponential under [`Poisson`](crate::loss::Poisson).
 #[derive(Clone, Debug)]
 pub struct LinearFit<F = f64> {
     coefficients: Array1<F>,
     intercept: F,
     /// Kept in f64, since in f32 the intercept of offset columns would cancel badly.
     params: Coefficients,
+    link: Link,
     noise_variance: f64,
     total_weight: f64,
     report: Report,
 }
 
 impl<F: Float> LinearFit<F> {
+    pub(crate) fn new((loss, penalty): (&impl Loss, Penalty), data: &Data, params: Coefficients, report: Report) -> Result<Self> {
+        let noise_variance = match loss.constant_curvature() {
+            Some(curvature) => 2.0 * (report.objective - penalty.value(params.parts().1)).max(0.0) / curvature,
+            None => {
+                let (predictions, weights) = (params.predict::<f64>(loss.link(), data.input())?, data.row_weights());
+                let square = |(row, (y, found)): (usize, (&f64, &f64))| weights.share(row) * (y - found) * (y - found);
+                data.targets().iter().zip(&predictions).enumerate().map(square).sum()
+            }
+        };
+        let (coefficients, intercepts) = params.rounded()?;
+        Ok(Self {
+            coefficients: coefficients.remove_axis(Axis(0)),
+            intercept: intercepts[0],
+            params,
+            link: loss.link(),
+            noise_variance,
+            total_weight: data.total_weight(),
+            report,
+        })
+    }
+
+    pub(crate) fn params(&self) -> &Coefficients {
+        &self.params
+    }
+
     /// w, one per column.
     pub fn coefficients(&self) -> ArrayView1<'_, F> {
         self.coefficients.view()
@@ -97,14 +105,7 @@ impl<F: Float> LinearFit<F> {
 
     /// ŷ for each row of `x`. It fails if `x` has the wrong width or is not finite.
     pub fn predict(&self, x: impl AsMatrix<Elem = F>) -> Result<Array1<F>> {
-        let x = x.as_matrix();
-        let mut predictions = vec![F::zero(); x.rows()];
-        let round = |scores: &mut [f64], out: &mut [F]| kernel::convert(scores, None, out);
-        x.map_affine(self.params.parts(), &mut predictions, round)?;
-        if F::IS_SINGLE && !kernel::all_finite(&predictions) {
-            return Err(Error::Overflow { quantity: "a prediction" });
-        }
-        Ok(predictions.into())
+        Ok(self.params.predict(self.link, &x.as_matrix())?.remove_axis(Axis(1)))
     }
 
     /// The number of independent columns of x, after centring if there is an intercept.

@@ -1,8 +1,13 @@
-#![doc = include_str!("../../docs/least-squares.md")]
+//! Linear regression: [`LinearRegression`], solved by the [`NormalEquation`].
+//!
+//! Other losses, priors and optimizers can be swapped in; [`bayes`](crate::bayes) names the usual
+//! choices, and [`inference`](crate::inference) adds standard errors. `docs/least-squares.md`
+//! derives the solution.
 
 mod fit;
 mod minimum_norm;
 mod normal_equation;
+mod outputs;
 mod refinement;
 mod sparse;
 mod tall;
@@ -10,6 +15,7 @@ mod wide;
 
 pub use fit::LinearFit;
 pub use normal_equation::NormalEquation;
+pub use outputs::MultiOutputFit;
 
 use self::normal_equation::{System, report};
 use crate::estimator::Estimator;

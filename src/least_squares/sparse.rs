@@ -5,7 +5,7 @@ use ndarray::{Axis, aview1};
 use super::{Problem, System};
 use crate::error::Result;
 use crate::kernel::add_scaled;
-use crate::linalg::ConjugateGradient;
+use crate::linalg::{ConjugateGradient, by_diagonal};
 use crate::matrix::{Centered, Target};
 use crate::model::Coefficients;
 use crate::optimizer::{Report, Tolerance};
@@ -45,10 +45,10 @@ impl System for Sparse<'_> {
         let scales = if alpha > 0.0 { units.clone() } else { vec![1.0; units.len()] };
         let start = |y: &Target| {
             let gradient = product(&vec![0.0; units.len()], Some(&y.centered));
-            ConjugateGradient::new(gradient.iter().map(|g| -g).collect(), scales.clone())
+            ConjugateGradient::new(gradient.iter().map(|g| -g).collect(), by_diagonal(&scales))
         };
-        let error_of = |solver: &ConjugateGradient, y: &Target| {
-            let moves = solver.residual.iter().zip(&units).map(|(r, unit)| r * r * unit);
+        let error_of = |residual: &[f64], y: &Target| {
+            let moves = residual.iter().zip(&units).map(|(r, unit)| r * r * unit);
             (moves.fold(0.0, f64::max) / y.variance.max(f64::MIN_POSITIVE)).sqrt()
         };
 
@@ -60,7 +60,7 @@ impl System for Sparse<'_> {
             for (solver, y, error) in searches.iter_mut().filter(|s| s.2 > LIMITS.tolerance) {
                 let decrease = solver.step(|v| product(v, None));
                 value = (value - decrease.unwrap_or(0.0)).max(0.0);
-                *error = error_of(solver, y);
+                *error = error_of(&solver.residual, y);
                 stalled |= decrease.is_none() && *error > LIMITS.tolerance;
                 worst = error.max(worst);
             }

@@ -41,9 +41,7 @@ impl System for Wide<'_> {
         let noise = x.moments.noise(x.x);
         let worst = noise.iter().copied().fold(0.0, f64::max);
         let row_noise: Vec<f64> = self.scales.iter().map(|scale| scale * worst).collect();
-        let b =
-            |y: &Target| y.centered.iter().zip(&self.scales).map(|(y, scale)| y * scale).collect();
-        let each_b: Vec<Vec<f64>> = self.targets.iter().map(b).collect();
+        let each_b: Vec<Vec<f64>> = self.targets.iter().map(|y| x.scaled(y)).collect();
 
         let (method, rank, each_w) = match GramInverse::of_gram(&self.gram, alpha, &row_noise) {
             Some(inverse) => {
@@ -62,7 +60,7 @@ impl System for Wide<'_> {
                 let solver = match &mut self.orthogonal {
                     Some(solver) => solver,
                     none => {
-                        let columns = x.dense_columns(&Vec::from_iter(0..x.x.columns()));
+                        let columns = x.dense_columns();
                         none.insert(MinimumNorm::new(columns, each_b, &noise)?)
                     }
                 };

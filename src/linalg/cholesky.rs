@@ -29,6 +29,16 @@ impl Cholesky {
         solve_upper(&self.upper, x);
     }
 
+    /// x ← U⁻¹x. Entries past the end of x are taken to be zero.
+    pub fn solve_upper(&self, x: &mut [f64]) {
+        solve_upper(&self.upper, x);
+    }
+
+    /// U·x.
+    pub fn times_upper(&self, x: &[f64]) -> Vec<f64> {
+        (0..x.len()).map(|i| dot(&row(&self.upper, i)[i..], &x[i..])).collect()
+    }
+
     /// x ← U⁻ᵀx.
     pub fn solve_lower(&self, x: &mut [f64]) {
         for i in 0..x.len() {

@@ -63,6 +63,24 @@ impl GramInverse {
         x
     }
 
+    /// The T for which TTᵀ is the inverse, if every column counts.
+    pub fn root(&self) -> Array2<f64> {
+        let mut root = Array2::zeros([self.columns.len(); 2]);
+        for c in 0..self.columns.len() {
+            let mut unit = vec![0.0; c + 1];
+            unit[c] = 1.0;
+            self.factor.solve_upper(&mut unit);
+            (unit.iter().enumerate()).for_each(|(i, value)| root[[self.columns[i], c]] = self.scales[i] * value);
+        }
+        root
+    }
+
+    /// T⁻¹·`w`.
+    pub fn undo_root(&self, w: &[f64]) -> Vec<f64> {
+        let unscaled: Vec<f64> = self.columns.iter().zip(&self.scales).map(|(&j, scale)| w[j] / scale).collect();
+        self.factor.times_upper(&unscaled)
+    }
+
     fn gather(&self, b: &[f64]) -> Vec<f64> {
         self.columns.iter().zip(&self.scales).map(|(&j, scale)| scale * b[j]).collect()
     }

@@ -20,7 +20,7 @@ use ndarray::{Array2, ArrayView2};
 
 pub(crate) use self::backend::triangular_factor;
 pub(crate) use self::cholesky::Cholesky;
-pub(crate) use self::conjugate_gradient::ConjugateGradient;
+pub(crate) use self::conjugate_gradient::{ConjugateGradient, by_diagonal};
 pub(crate) use self::inverse::GramInverse;
 pub(crate) use self::pivoted::PivotedQr;
 use crate::error::{Error, Result};

@@ -2,15 +2,15 @@
 
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2};
 
-use super::{labels, separation};
-use crate::error::Result;
+use super::{label, separation};
+use crate::error::{Error, Result, require};
 use crate::estimator::{Estimator, Fitted};
 use crate::kernel::{self, Float};
-use crate::loss::{Class, Loss};
+use crate::loss::{Class, ClassWeights, Link, Loss};
 use crate::matrix::{AsMatrix, AsVector, Data};
 use crate::model::{Coefficients, Linear};
 use crate::optimizer::{Optimizer, Report, Stop};
-use crate::prior::Prior;
+use crate::prior::{Penalty, Prior};
 
 impl<L, O, P> Estimator<Linear<Class>, L, O, P> {
     /// Fits to a matrix `x`, a row per sample, and a label for each row.
@@ -24,7 +24,8 @@ impl<L, O, P> Estimator<Linear<Class>, L, O, P> {
         O: Optimizer<f64, Linear<Class>, L, P>,
         P: Prior,
     {
-        self.fit_labels(Data::unlabeled(&x)?, labels.as_vector())
+        let (data, classes) = label(Data::unlabeled(&x)?, labels.as_vector(), &self.model.class_weights)?;
+        self.fit_classes(&data, classes)
     }
 
     /// Fits with a weight for each row. A weight of 2 is a repeated row.
@@ -39,29 +40,26 @@ impl<L, O, P> Estimator<Linear<Class>, L, O, P> {
         O: Optimizer<f64, Linear<Class>, L, P>,
         P: Prior,
     {
-        self.fit_labels(Data::unlabeled(&x)?.weighted(&weights)?, labels.as_vector())
+        let data = Data::unlabeled(&x)?.weighted(&weights)?;
+        let (data, classes) = label(data, labels.as_vector(), &self.model.class_weights)?;
+        self.fit_classes(&data, classes)
     }
 
-    fn fit_labels<F: Float, C: Ord + Clone>(
-        &self,
-        data: Data,
-        labels: ArrayView1<C>,
-    ) -> Result<LogisticFit<F, C>>
+    /// Weights the classes, as when one is rare. Probabilities are then those of the weighted data.
+    pub fn class_weights(mut self, class_weights: ClassWeights) -> Self {
+        self.model.class_weights = class_weights;
+        self
+    }
+
+    pub(crate) fn fit_classes<F: Float, C: Clone>(&self, data: &Data<Class>, classes: Vec<C>) -> Result<LogisticFit<F, C>>
     where
         L: Loss<f64, Class>,
         O: Optimizer<f64, Linear<Class>, L, P>,
         P: Prior,
     {
-        data.check_length("y", labels.len())?;
-        let (classes, indices) = labels::encode(labels, data.weights())?;
-        let data = data.with_targets(indices)?;
-        let Fitted { params, report, .. } = self.train(&data)?;
-        let unpenalized = self.prior.penalty(data.total_weight())?.is_zero();
-        if unpenalized && !self.loss.attains_minimum() && report.stop == Stop::Converged {
-            separation::check(&self.model, &data, &params)?;
-        }
-        let (coefficients, intercepts) = params.rounded()?;
-        Ok(LogisticFit { classes, coefficients, intercepts, params, report })
+        let Fitted { params, report, .. } = self.train(data)?;
+        let penalty = self.prior.penalty(data.total_weight())?;
+        LogisticFit::new((&self.model, &self.loss, penalty), data, classes, (params, report))
     }
 }
 
@@ -73,10 +71,43 @@ pub struct LogisticFit<F, C> {
     intercepts: Array1<F>,
     /// Kept in f64, since in f32 the intercept of offset columns would cancel badly.
     params: Coefficients,
+    /// Of two classes, the second is predicted above these log-odds.
+    cutoff: f64,
     report: Report,
 }
 
 impl<F: Float, C: Clone> LogisticFit<F, C> {
+    pub(crate) fn new(
+        (model, loss, penalty): (&Linear<Class>, &impl Loss<f64, Class>, Penalty),
+        data: &Data<Class>,
+        classes: Vec<C>,
+        (params, report): (Coefficients, Report),
+    ) -> Result<Self> {
+        if penalty.is_zero() && !loss.attains_minimum() && report.stop == Stop::Converged {
+            separation::check(model, data, &params)?;
+        }
+        let (coefficients, intercepts) = params.rounded()?;
+        Ok(Self { classes, coefficients, intercepts, params, cutoff: 0.0, report })
+    }
+
+    pub(crate) fn params(&self) -> &Coefficients {
+        &self.params
+    }
+
+    /// Makes [`predict`](Self::predict) give the second of two classes where its probability is
+    /// above `threshold`, rather than above a half.
+    ///
+    /// # Errors
+    /// If there are more than two classes, or `threshold` is not between 0 and 1.
+    pub fn with_threshold(mut self, threshold: f64) -> Result<Self> {
+        if self.classes.len() != 2 {
+            return Err(Error::NotBinary { what: "a threshold", classes: self.classes.len() });
+        }
+        require((0.0..=1.0).contains(&threshold), "threshold", threshold, "between 0 and 1")?;
+        self.cutoff = (threshold / (1.0 - threshold)).ln();
+        Ok(self)
+    }
+
     /// The labels, sorted. Probability columns and score rows are in this order.
     pub fn classes(&self) -> &[C] {
         &self.classes
@@ -97,15 +128,22 @@ impl<F: Float, C: Clone> LogisticFit<F, C> {
     pub fn predict(&self, x: impl AsMatrix<Elem = F>) -> Result<Array1<C>> {
         let x = x.as_matrix();
         let mut best = vec![0; x.rows()];
-        x.map_affine(self.params.parts(), &mut best, best_classes)?;
+        let cutoff = self.cutoff;
+        x.map_affine(self.params.parts(), &mut best, |scores, best| best_classes(scores, cutoff, best))?;
         let label = |&class: &Class| self.classes[class as usize].clone();
         Ok(best.iter().map(label).collect())
+    }
+
+    /// x·W + b, a row per row of `x`: the log-odds of the second of two classes, or else a score
+    /// per class whose softmax is its probability.
+    pub fn decision_scores(&self, x: impl AsMatrix<Elem = F>) -> Result<Array2<F>> {
+        self.params.predict(Link::Identity, &x.as_matrix())
     }
 
     /// The probability of each class, a row per row of `x`.
     pub fn predict_proba(&self, x: impl AsMatrix<Elem = F>) -> Result<Array2<F>> {
         let (x, classes) = (x.as_matrix(), self.classes.len());
-        let mut probabilities = Array2::zeros((x.rows(), classes));
+        let mut probabilities = kernel::zeros((x.rows(), classes));
         let out = probabilities.as_slice_mut().expect("a new array is row-major");
         x.map_affine(self.params.parts(), out, |scores, out| {
             kernel::convert(&probabilities_of(scores, classes), None, out)
@@ -119,11 +157,11 @@ impl<F: Float, C: Clone> LogisticFit<F, C> {
     }
 }
 
-fn best_classes(scores: &mut [f64], best: &mut [Class]) {
+fn best_classes(scores: &[f64], cutoff: f64, best: &mut [Class]) {
     let width = scores.len() / best.len();
     for (row, best) in scores.chunks(width).zip(best) {
         *best = match row {
-            &[log_odds] => Class::from(log_odds > 0.0),
+            &[log_odds] => Class::from(log_odds > cutoff),
             _ => (1..width).fold(0, |best, c| if row[c] > row[best] { c } else { best }) as Class,
         };
     }

@@ -1,10 +1,13 @@
-#![doc = include_str!("../../docs/logistic.md")]
+//! Classification: [`LogisticRegression`], for two classes or many.
+//!
+//! `docs/logistic.md` derives the objective and the update.
 
 mod fit;
 mod labels;
 mod separation;
 
 pub use fit::LogisticFit;
+pub(crate) use labels::label;
 
 use crate::estimator::Estimator;
 use crate::loss::{Class, LogLoss};

@@ -1,6 +1,6 @@
 //! Losses for targets that are classes.
 
-use super::{Class, Loss};
+use super::{Class, Curvature, Loss};
 use crate::kernel::{self, Float};
 
 /// Cross-entropy: minus the log of the probability that the scores give to the true class.
@@ -8,6 +8,18 @@ use crate::kernel::{self, Float};
 /// One score per target is the log-odds of class 1; several go through a softmax.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct LogLoss;
+
+/// How much each class's rows count, on top of any weights of their own.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum ClassWeights {
+    /// All alike.
+    #[default]
+    Equal,
+    /// So that every class has the same total weight, and the grand total stays as it is.
+    Balanced,
+    /// A positive factor for each class, in the order of the sorted labels.
+    Each(Vec<f64>),
+}
 
 // One impl per type, so that the kernels are compiled with this crate's optimisation level.
 macro_rules! log_loss {
@@ -34,12 +46,29 @@ macro_rules! log_loss {
 
 log_loss!(f32, f64);
 
+impl Curvature<Class> for LogLoss {
+    fn curvatures(&self, _: &[f64], classes: &[Class], gradients: &[f64], curvatures: &mut [f64]) {
+        let width = gradients.len() / classes.len();
+        if width == 1 {
+            return mean_variance(gradients, curvatures);
+        }
+        // The probabilities.
+        curvatures.copy_from_slice(gradients);
+        for (row, &class) in curvatures.chunks_mut(width).zip(classes) {
+            row[class as usize] = (row[class as usize] + 1.0).max(0.0);
+        }
+    }
+}
+
 /// p·(1 − p) per free score. Each gradient is p or p − 1, which give the same product.
 fn mean_variance<F: Float>(gradients: &[F], hints: &mut [F]) {
     let width = gradients.len() / hints.len();
-    let share = F::from_f64(1.0 / (width.max(2) - 1) as f64);
+    let variance = |g: &F| g.abs() * (F::one() - g.abs()).abs();
+    if width == 1 {
+        return hints.iter_mut().zip(gradients).for_each(|(hint, g)| *hint = variance(g));
+    }
+    let share = F::from_f64(1.0 / (width - 1) as f64);
     for (row, hint) in gradients.chunks(width).zip(hints) {
-        let variances = row.iter().map(|g| g.abs() * (F::one() - g.abs()).abs());
-        *hint = share * variances.sum();
+        *hint = share * row.iter().map(variance).sum();
     }
 }

@@ -1,10 +1,12 @@
 //! The criterion: how bad a score is, given its target.
 
 mod classification;
+mod information;
 mod regression;
 
-pub use classification::LogLoss;
-pub use regression::{Huber, Squared};
+pub use classification::{ClassWeights, LogLoss};
+pub use information::{cross_entropy, entropy, kl_divergence};
+pub use regression::{Huber, Poisson, Squared};
 
 use crate::error::Result;
 use crate::kernel::Float;
@@ -36,7 +38,7 @@ pub type Class = u32;
 /// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a loss for targets of type `{T}` in `{F}` arithmetic",
-    note = "use `Squared` or `Huber` for numbers and `LogLoss` for classes, or implement `Loss<{F}, {T}>`"
+    note = "use `Squared`, `Huber` or `Poisson` for numbers and `LogLoss` for classes, or implement `Loss<{F}, {T}>`"
 )]
 pub trait Loss<F: Float = f64, T = F>: Sync {
     /// Writes each target's loss to `values`, and its derivative by each score to `gradients`.
@@ -68,4 +70,37 @@ pub trait Loss<F: Float = f64, T = F>: Sync {
     fn validate(&self) -> Result<()> {
         Ok(())
     }
+
+    /// Checks that the loss is defined for these targets.
+    fn check_targets(&self, _targets: &[T]) -> Result<()> {
+        Ok(())
+    }
+
+    /// How a regression turns its scores into predictions.
+    fn link(&self) -> Link {
+        Link::Identity
+    }
+}
+
+/// What a score says of the number that is predicted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Link {
+    /// It is that number.
+    Identity,
+    /// It is that number's logarithm.
+    Log,
+}
+
+/// A loss that knows its second derivatives, as Newton-like methods need.
+#[diagnostic::on_unimplemented(
+    message = "this optimizer needs the second derivatives of the loss `{Self}`",
+    note = "implement `Curvature` for it, or use `GradientDescent` or `Lbfgs`"
+)]
+pub trait Curvature<T = f64>: Loss<f64, T> {
+    /// Writes the second derivative by each score to `curvatures`, given what `evaluate` found.
+    ///
+    /// None may be negative. Where a target has a run of scores, its run c of curvatures stands
+    /// for the matrix diag(c) − ccᵀ/Σc.
+    fn curvatures(&self, scores: &[f64], targets: &[T], gradients: &[f64], curvatures: &mut [f64]);
 }

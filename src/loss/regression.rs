@@ -1,7 +1,7 @@
 //! Losses for targets that are numbers.
 
-use super::Loss;
-use crate::error::{Result, require_positive};
+use super::{Curvature, Link, Loss};
+use crate::error::{Error, Result, require_positive};
 use crate::kernel::Float;
 
 /// (ŷ − y)²/2: the negative log-likelihood of Gaussian noise, up to constants.
@@ -19,6 +19,12 @@ impl<F: Float> Loss<F> for Squared {
 
     fn constant_curvature(&self) -> Option<f64> {
         Some(1.0)
+    }
+}
+
+impl Curvature for Squared {
+    fn curvatures(&self, _: &[f64], _: &[f64], _: &[f64], curvatures: &mut [f64]) {
+        curvatures.fill(1.0);
     }
 }
 
@@ -49,5 +55,63 @@ impl<F: Float> Loss<F> for Huber {
 
     fn validate(&self) -> Result<()> {
         require_positive("Huber's delta", self.0)
+    }
+}
+
+impl Curvature for Huber {
+    /// Beyond δ, a hundredth of the hint stands in for zero, so that a step is always finite.
+    fn curvatures(&self, scores: &[f64], targets: &[f64], gradients: &[f64], curvatures: &mut [f64]) {
+        self.curvature_hint(scores, targets, gradients, curvatures);
+        curvatures.iter_mut().filter(|hint| **hint < 1.0).for_each(|hint| *hint *= 0.01);
+    }
+}
+
+/// For counts: μ − y + y·ln(y/μ), half the Poisson deviance of the mean μ = exp(score).
+///
+/// Targets must not be negative, and `predict` gives μ. Beyond a score of 300, where no count
+/// lies, the loss goes on in a straight line so that it stays finite.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Poisson;
+
+impl Poisson {
+    const LARGEST_SCORE: f64 = 300.0;
+}
+
+impl Loss for Poisson {
+    fn evaluate(&self, scores: &[f64], targets: &[f64], values: &mut [f64], gradients: &mut [f64]) {
+        let outputs = values.iter_mut().zip(gradients);
+        for ((&score, &y), (value, gradient)) in scores.iter().zip(targets).zip(outputs) {
+            let bent = score.min(Self::LARGEST_SCORE);
+            (*value, *gradient) = match y > 1e-100 {
+                // In terms of ln(μ/y), a close fit to a large count keeps its digits.
+                true => {
+                    let ratio = bent - y.ln();
+                    let excess = ratio.exp_m1();
+                    (y * (excess - ratio), y * excess)
+                }
+                false => (bent.exp(), bent.exp()),
+            };
+            *value += (score - bent) * *gradient;
+        }
+    }
+
+    /// The larger of μ and y, since the curvature grows to y on the way to the minimum.
+    fn curvature_hint(&self, _: &[f64], targets: &[f64], gradients: &[f64], hints: &mut [f64]) {
+        (hints.iter_mut().zip(targets).zip(gradients)).for_each(|((hint, y), g)| *hint = y + g.max(0.0));
+    }
+
+    fn check_targets(&self, targets: &[f64]) -> Result<()> {
+        let negative = targets.iter().enumerate().find(|(_, y)| **y < 0.0);
+        negative.map_or(Ok(()), |(position, &value)| Err(Error::NegativeCount { position, value }))
+    }
+
+    fn link(&self) -> Link {
+        Link::Log
+    }
+}
+
+impl Curvature for Poisson {
+    fn curvatures(&self, scores: &[f64], _: &[f64], _: &[f64], curvatures: &mut [f64]) {
+        (curvatures.iter_mut().zip(scores)).for_each(|(c, score)| *c = score.min(Self::LARGEST_SCORE).exp());
     }
 }

@@ -17,14 +17,6 @@ pub(crate) struct Centered<'a> {
     pub center: bool,
 }
 
-/// Some columns of a [`Centered`] matrix, each contiguous.
-pub(crate) enum Columns {
-    /// A row per column.
-    Dense(Array2<f64>),
-    /// (row, value) pairs, scaled but not centred: centring would fill them in.
-    Sparse(Vec<Vec<(usize, f64)>>),
-}
-
 /// A target, centred if the matrix is.
 pub(crate) struct Target {
     pub centered: Vec<f64>,
@@ -32,22 +24,33 @@ pub(crate) struct Target {
     pub variance: f64,
 }
 
+impl Target {
+    /// Each column of `y`, which has a run of targets for each of the `rows`.
+    pub fn columns(y: &[f64], rows: usize, weights: RowWeights, center: bool) -> Result<Vec<Self>> {
+        let means = weighted_means(y, rows, center.then_some(weights));
+        let target = |(c, &mean): (usize, &f64)| {
+            let centered: Vec<f64> = y[c..].iter().step_by(means.len()).map(|y| y - mean).collect();
+            let square = |(row, y): (usize, &f64)| weights.share(row) * y * y;
+            let variance = centered.iter().enumerate().map(square).sum();
+            check_target_variance(variance)?;
+            Ok(Self { centered, mean, variance })
+        };
+        means.iter().enumerate().map(target).collect()
+    }
+}
+
 impl<'a> Centered<'a> {
     pub fn new(x: &'a Matrix<'a>, weights: RowWeights<'a>, center: bool) -> Result<Self> {
         Ok(Self { x, weights, moments: Moments::of(x, weights, center)?, center })
     }
 
-    /// Each column of `y`, which has a run of targets for each row.
     pub fn targets(&self, y: &[f64]) -> Result<Vec<Target>> {
-        let means = weighted_means(y, self.x.rows(), self.center.then_some(self.weights));
-        let target = |(c, &mean): (usize, &f64)| {
-            let centered: Vec<f64> = y[c..].iter().step_by(means.len()).map(|y| y - mean).collect();
-            let square = |(row, y): (usize, &f64)| self.weights.share(row) * y * y;
-            let variance = centered.iter().enumerate().map(square).sum();
-            check_target_variance(variance)?;
-            Ok(Target { centered, mean, variance })
-        };
-        means.iter().enumerate().map(target).collect()
+        Target::columns(y, self.x.rows(), self.weights, self.center)
+    }
+
+    /// A target, scaled like a column of A.
+    pub fn scaled(&self, y: &Target) -> Vec<f64> {
+        y.centered.iter().enumerate().map(|(row, y)| y * self.weights.share(row).sqrt()).collect()
     }
 
     fn pass(&self, outputs: usize) -> Pass<'_> {
@@ -160,15 +163,15 @@ impl<'a> Centered<'a> {
         square.slice_move(s![first.., first..])
     }
 
-    /// The `chosen` columns of A, one to a row of the result.
-    pub fn dense_columns(&self, chosen: &[usize]) -> Array2<f64> {
-        let mut columns = Array2::zeros((chosen.len(), self.x.rows()));
+    /// A copy of Aᵀ.
+    pub fn dense_columns(&self) -> Array2<f64> {
+        let mut columns = Array2::zeros((self.x.columns(), self.x.rows()));
         let mut scales = Vec::new();
         self.pass(1).block_rows(32).for_each(|block| {
             let values = block.to_dense();
             self.weights.scales(block.range(), &mut scales);
             let mut runs = columns.slice_mut(s![.., block.range()]);
-            for (run, &j) in runs.rows_mut().into_iter().zip(chosen) {
+            for (j, run) in runs.rows_mut().into_iter().enumerate() {
                 let run = run.into_slice().expect("rows are contiguous");
                 for (i, (target, scale)) in run.iter_mut().zip(&scales).enumerate() {
                     *target = scale * (values[i * block.columns + j] - self.moments.offsets[j]);
@@ -176,24 +179,5 @@ impl<'a> Centered<'a> {
             }
         });
         columns
-    }
-
-    /// The `chosen` columns, as sparse as x is.
-    pub fn columns(&self, chosen: &[usize]) -> Columns {
-        if !self.x.is_sparse() {
-            return Columns::Dense(self.dense_columns(chosen));
-        }
-        let mut places = vec![usize::MAX; self.x.columns()];
-        (chosen.iter().enumerate()).for_each(|(place, &j)| places[j] = place);
-        let (mut columns, mut scales) = (vec![Vec::new(); chosen.len()], Vec::new());
-        self.pass(1).for_each(|block| {
-            self.weights.scales(block.range(), &mut scales);
-            block.for_each_entry(|i, j, x| {
-                if let Some(column) = columns.get_mut(places[j]) {
-                    column.push((block.range.start + i, scales[i] * x));
-                }
-            });
-        });
-        Columns::Sparse(columns)
     }
 }

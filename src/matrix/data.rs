@@ -24,7 +24,11 @@ impl<'a> Data<'a> {
         x: &'a (impl AsMatrix + ?Sized),
         y: &'a (impl AsVector<Elem: Float> + ?Sized),
     ) -> Result<Self> {
-        Self::unlabeled(x)?.with_targets(finite_values("y", y.as_vector())?)
+        Self::unlabeled(x)?.with_numbers(y.as_vector())
+    }
+
+    pub(crate) fn with_numbers<F: Float>(self, y: ArrayView1<'a, F>) -> Result<Self> {
+        self.with_targets(finite_values("y", y)?)
     }
 
     /// A matrix with a row of numbers to predict for each row.
@@ -73,8 +77,11 @@ impl<'a, T: Clone> Data<'a, T> {
     }
 
     /// Weights the rows. A weight of 2 is a repeated row, and a weight of 0 an absent one.
-    pub fn weighted(mut self, weights: &'a (impl AsVector<Elem: Float> + ?Sized)) -> Result<Self> {
-        let weights = finite_values("weights", weights.as_vector())?;
+    pub fn weighted(self, weights: &'a (impl AsVector<Elem: Float> + ?Sized)) -> Result<Self> {
+        self.with_weights(finite_values("weights", weights.as_vector())?)
+    }
+
+    pub(crate) fn with_weights(mut self, weights: Cow<'a, [f64]>) -> Result<Self> {
         self.check_length("weights", weights.len())?;
         if let Some(row) = weights.iter().position(|&weight| weight < 0.0) {
             let value = weights[row];
@@ -86,6 +93,18 @@ impl<'a, T: Clone> Data<'a, T> {
         }
         (self.weights, self.total_weight) = (Some(weights), total);
         Ok(self)
+    }
+
+    /// The same targets and weights for another matrix of as many rows.
+    pub(crate) fn with_input<'b>(&'b self, input: Matrix<'b>) -> Data<'b, T> {
+        Data { input, targets: self.targets().into(), weights: self.weights().map(Cow::from), total_weight: self.total_weight }
+    }
+
+    /// The same data with no weight on `rows`, which must not be all that have any.
+    pub(crate) fn without_rows(&self, rows: &[usize]) -> Data<'_, T> {
+        let mut weights = self.weights().map_or_else(|| vec![1.0; self.input.rows()], Vec::from);
+        rows.iter().for_each(|&row| weights[row] = 0.0);
+        Data { total_weight: kernel::sum(&weights), weights: Some(weights.into()), ..self.with_input(self.input.view()) }
     }
 
     /// The targets of some rows.

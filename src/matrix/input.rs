@@ -6,7 +6,7 @@ use std::ops::Deref;
 use ndarray::{ArrayBase, ArrayRef1, ArrayRef2, ArrayView1, ArrayView2, Ix1, Ix2, ViewRepr};
 use sprs::{CsMatBase, CsMatView};
 
-use super::{Block, Pass};
+use super::{Block, ColumnSubset, Pass};
 use crate::error::{Error, Result};
 use crate::kernel::{Float, SparseRows, TypedView};
 
@@ -42,6 +42,8 @@ pub struct Matrix<'a> {
     rows: usize,
     columns: usize,
     pub(super) storage: Storage<'a>,
+    /// The stored columns that count, if not all do.
+    pub(super) subset: Option<&'a ColumnSubset>,
 }
 
 #[derive(Clone, Debug)]
@@ -133,7 +135,31 @@ impl<'a> Matrix<'a> {
     }
 
     fn new((rows, columns): (usize, usize), storage: Storage<'a>) -> Self {
-        Self { rows, columns, storage }
+        Self { rows, columns, storage, subset: None }
+    }
+
+    /// The same matrix, with nothing copied.
+    pub(crate) fn view(&self) -> Matrix<'_> {
+        fn borrow<'b, F: Float>(layout: &'b Layout<F>) -> Layout<'b, F> {
+            match layout {
+                Layout::Dense(view) => Layout::Dense(view.view()),
+                Layout::Sparse(csr) => {
+                    let SparseRows { starts, columns, values } = csr.rows();
+                    Layout::Sparse(Csr { starts: starts.into(), columns: columns.into(), values: values.into() })
+                }
+            }
+        }
+        let storage = match &self.storage {
+            Storage::Single(layout) => Storage::Single(borrow(layout)),
+            Storage::Double(layout) => Storage::Double(borrow(layout)),
+        };
+        Matrix { storage, ..*self }
+    }
+
+    /// Some of the columns, which each pass picks out as it goes.
+    pub(crate) fn with_columns<'b>(&'b self, subset: &'b ColumnSubset) -> Matrix<'b> {
+        let subset = Some(subset).filter(|subset| subset.len() < self.columns);
+        Matrix { columns: subset.map_or(self.columns, ColumnSubset::len), subset, ..self.view() }
     }
 
     /// The transpose of dense input.
@@ -151,7 +177,7 @@ impl<'a> Matrix<'a> {
     /// The number of stored values.
     pub(crate) fn entries(&self) -> usize {
         with_layout!(self, |layout| match layout {
-            Layout::Dense(view) => view.len(),
+            Layout::Dense(_) => self.rows * self.columns,
             Layout::Sparse(csr) => csr.values.len(),
         })
     }

@@ -22,7 +22,22 @@ pub(crate) struct RowWeights<'a> {
     pub total: f64,
 }
 
-impl RowWeights<'_> {
+impl<'a> RowWeights<'a> {
+    pub fn of(values: &'a [f64]) -> Self {
+        Self { values: Some(values), total: kernel::sum(values) }
+    }
+
+    /// Lifts each row's `curvatures` to a trace of its share, so that a column that only flat rows
+    /// use does not look constant.
+    pub fn keep_a_trace(&self, curvatures: &mut [f64]) {
+        let width = self.values.map_or(1, |values| curvatures.len() / values.len());
+        let trace = (1e-12 * kernel::sum(curvatures)).max(1e-100);
+        match self.values {
+            None => curvatures.iter_mut().for_each(|c| *c = c.max(trace / self.total)),
+            Some(_) => (0..curvatures.len()).for_each(|at| curvatures[at] = curvatures[at].max(trace * self.share(at / width))),
+        }
+    }
+
     /// The row's share of the total.
     #[inline]
     pub fn share(&self, row: usize) -> f64 {
@@ -121,6 +136,12 @@ impl Origin {
         &self.values
     }
 
+    /// The origin of some of the columns.
+    pub(crate) fn select(&self, columns: &[usize]) -> Self {
+        let values: Vec<f64> = columns.iter().map(|&j| self.values[j]).collect();
+        Self { shifted_columns: (0..values.len()).filter(|&j| values[j] != 0.0).collect(), values }
+    }
+
     pub(super) fn shifted_columns(&self) -> &[usize] {
         &self.shifted_columns
     }
@@ -154,7 +175,12 @@ impl Moments {
     }
 
     pub fn means(&self) -> Vec<f64> {
-        let mean = |(j, offset)| Origin::at(self.origin.as_ref(), j) + offset;
+        self.means_from(None)
+    }
+
+    /// The means as measured from another origin.
+    pub fn means_from(&self, other: Option<&Origin>) -> Vec<f64> {
+        let mean = |(j, offset)| (Origin::at(self.origin.as_ref(), j) - Origin::at(other, j)) + offset;
         self.offsets.iter().enumerate().map(mean).collect()
     }
 

@@ -22,14 +22,15 @@ impl Matrix<'_> {
         width: usize,
         map: impl Fn(&Block<F>, &mut [F]) + Sync,
     ) -> Result<Array2<F>> {
-        let mut out = vec![F::zero(); self.rows() * width];
+        let mut mapped = kernel::zeros((self.rows(), width));
+        let out = mapped.as_slice_mut().expect("a new array is row-major");
         let visit = |finite: &mut bool, block: &Block<F>, out: &mut [F]| {
             map(block, out);
             *finite &= kernel::all_finite(out);
         };
         let pass = Pass::new(self, width).from(origin);
-        self.explain_unless(pass.fold_into(&mut out, || true, visit, |all, other| *all &= other))?;
-        Ok(Array2::from_shape_vec((self.rows(), width), out).expect("sized above"))
+        self.explain_unless(pass.fold_into(out, || true, visit, |all, other| *all &= other))?;
+        Ok(mapped)
     }
 
     /// `(self − origin)·weights + offsets`, for `weights` with a column per offset, row-major.
@@ -108,7 +109,7 @@ impl Pass<'_> {
     }
 
     /// The `length` sums to which `add` adds each block's share.
-    pub(super) fn sum(self, length: usize, add: impl Fn(&Block, &mut [f64]) + Sync) -> Vec<f64> {
+    pub(crate) fn sum(self, length: usize, add: impl Fn(&Block, &mut [f64]) + Sync) -> Vec<f64> {
         self.state_length(length).fold(
             || vec![0.0; length],
             |sums, block| add(block, sums),

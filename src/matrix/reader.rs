@@ -27,6 +27,44 @@ impl Source<'_> {
     }
 }
 
+/// Some of a matrix's columns, in order.
+#[derive(Debug)]
+pub(crate) struct ColumnSubset {
+    columns: Vec<usize>,
+    /// Each column's place among them, or `u32::MAX`.
+    places: Vec<u32>,
+}
+
+impl ColumnSubset {
+    pub fn new(columns: Vec<usize>, of: usize) -> Self {
+        let mut places = vec![u32::MAX; of];
+        (0..).zip(&columns).for_each(|(place, &j)| places[j] = place);
+        Self { columns, places }
+    }
+
+    pub fn len(&self) -> usize {
+        self.columns.len()
+    }
+
+    pub fn into_columns(self) -> Vec<usize> {
+        self.columns
+    }
+
+    /// Writes a sparse row's entries in these columns to the start of `kept`, and counts them.
+    fn filter<A: Float>(&self, (columns, values): (&[usize], &[A]), kept: &mut (Vec<usize>, Vec<A>)) -> usize {
+        if kept.0.len() < columns.len() {
+            *kept = (vec![0; columns.len()], vec![A::zero(); columns.len()]);
+        }
+        let mut count = 0;
+        for (&j, &x) in columns.iter().zip(values) {
+            // Whether an entry is kept cannot be predicted, so this takes no branch on it.
+            (kept.0[count], kept.1[count]) = (self.places[j] as usize, x);
+            count += usize::from(self.places[j] != u32::MAX);
+        }
+        count
+    }
+}
+
 /// One thread's buffers for reading a [`Source`].
 #[derive(Default)]
 pub(super) struct Reader<F> {
@@ -51,10 +89,10 @@ impl<F: Float> Reader<F> {
         view: ArrayView2<'a, A>,
         rows: Range<usize>,
     ) -> (Entries<'a, F>, Upcoming<'a>) {
-        let width = view.ncols();
+        let (width, subset) = (source.x.columns(), source.x.subset);
         let origin = source.origin.map(Origin::values);
         let length = rows.len() * width;
-        if let (Some(all), None) = (view.to_slice(), source.selection) {
+        if let (Some(all), None, None) = (view.to_slice(), source.selection, subset) {
             let (values, later) = all[rows.start * width..].split_at(length);
             let upcoming = Upcoming::new(&later[..length.min(later.len())]);
             if origin.is_none() && A::IS_SINGLE == F::IS_SINGLE {
@@ -67,16 +105,17 @@ impl<F: Float> Reader<F> {
 
         self.values.resize(length, F::zero());
         let shifted = |x: &A, j: usize| F::from_f64(x.as_f64() - origin.map_or(0.0, |o| o[j]));
+        let stored = |j: usize| subset.map_or(j, |subset| subset.columns[j]);
         if view.strides()[0] == 1 && source.selection.is_none() {
             let block = view.slice(s![rows, ..]);
-            let column = |j: usize| block.column(j).to_slice().expect("the row stride is 1");
+            let column = |j: usize| block.column(stored(j)).to_slice().expect("the row stride is 1");
             kernel::transpose(column, width, origin, &mut self.values);
         } else {
             for (position, target) in rows.zip(self.values.chunks_mut(width)) {
                 let row = view.row(source.row_index(position));
-                match row.as_slice() {
+                match row.as_slice().filter(|_| subset.is_none()) {
                     Some(row) => kernel::convert(row, origin, target),
-                    None => (0..width).for_each(|j| target[j] = shifted(&row[j], j)),
+                    None => (0..width).for_each(|j| target[j] = shifted(&row[stored(j)], j)),
                 }
             }
         }
@@ -89,7 +128,8 @@ impl<F: Float> Reader<F> {
         all: SparseRows<'a, A>,
         rows: Range<usize>,
     ) -> Entries<'a, F> {
-        if source.origin.is_none() && source.selection.is_none() && A::IS_SINGLE == F::IS_SINGLE {
+        let is_whole = source.selection.is_none() && source.x.subset.is_none();
+        if is_whole && source.origin.is_none() && A::IS_SINGLE == F::IS_SINGLE {
             return Entries::Sparse(SparseRows {
                 starts: &all.starts[rows.start..=rows.end],
                 columns: all.columns,
@@ -100,8 +140,13 @@ impl<F: Float> Reader<F> {
         self.columns.clear();
         self.values.clear();
         self.starts.push(0);
+        let mut kept = (Vec::new(), Vec::new());
         for position in rows {
-            let (columns, values) = all.row(source.row_index(position));
+            let (mut columns, mut values) = all.row(source.row_index(position));
+            if let Some(subset) = source.x.subset {
+                let count = subset.filter((columns, values), &mut kept);
+                (columns, values) = (&kept.0[..count], &kept.1[..count]);
+            }
             match source.origin {
                 Some(origin) => self.push_shifted(columns, values, origin),
                 None => {

@@ -53,8 +53,15 @@ pub trait Differentiable:
         None
     }
 
-    /// Restates the same hypothesis around an origin near the data, if that saves digits.
-    fn recenter(&self, _params: &mut Self::Params, _data: &Data<Self::Target>) {}
+    /// `Some(k)` if column j matters only to the k parameters from j·k on, which lets a step on a
+    /// few sparse rows leave the other columns' alone.
+    fn parameters_per_column(&self, _params: &Self::Params) -> Option<usize> {
+        None
+    }
+
+    /// Restates the same hypothesis around the means of the columns that lie over `reach` standard
+    /// deviations from zero, which saves digits and steps.
+    fn recenter(&self, _params: &mut Self::Params, _data: &Data<Self::Target>, _reach: f64) {}
 
     /// The units in which to measure a step, given each row's share of the loss's curvature and
     /// the strength of the L2 penalty. It changes the speed of a search and not its answer.

@@ -8,22 +8,37 @@ use super::{Differentiable, Model};
 use crate::error::{Error, Result};
 use crate::estimator::Estimator;
 use crate::kernel::{self, Float};
-use crate::loss::Class;
+use crate::loss::{Class, ClassWeights, Link};
 use crate::matrix::{Block, Data, Matrix, Moments, Origin};
-use crate::optimizer::Preconditioner;
+use crate::optimizer::{Preconditioner, Sampling};
 
 /// Scores x·W + b, for targets of type `T`: one score for each number or for two classes, and one
 /// per class for more.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Linear<T = f64> {
     /// Whether b is fitted or held at zero.
     pub fit_intercept: bool,
+    pub(crate) class_weights: ClassWeights,
     target: PhantomData<T>,
 }
 
 impl<T> Default for Linear<T> {
     fn default() -> Self {
-        Self { fit_intercept: true, target: PhantomData }
+        Self { fit_intercept: true, class_weights: ClassWeights::Equal, target: PhantomData }
+    }
+}
+
+/// How the flat parameters of a [`Linear`] model make its scores.
+pub(crate) struct LinearShape {
+    pub origin: Option<Origin>,
+    pub outputs: usize,
+    /// Whether the intercepts are fitted.
+    pub center: bool,
+}
+
+impl<T> Linear<T> {
+    pub(crate) fn shape(&self, params: &Coefficients) -> LinearShape {
+        LinearShape { origin: params.origin.clone(), outputs: params.outputs, center: self.fit_intercept }
     }
 }
 
@@ -87,6 +102,31 @@ impl Coefficients {
         Self::from_outputs(each, moments.origin.clone())
     }
 
+    /// One model with the scores of all of `models`, which have no origin, in turn.
+    pub(crate) fn side_by_side(models: &[Self]) -> Self {
+        let (k, mut values) = (models[0].outputs, Vec::new());
+        for first in (0..models[0].values.len()).step_by(k) {
+            values.extend(models.iter().flat_map(|model| &model.values[first..first + k]));
+        }
+        Self { values, outputs: k * models.len(), origin: None }
+    }
+
+    /// What the scores of each row of `x` predict, in the user's precision.
+    pub(crate) fn predict<F: Float>(&self, link: Link, x: &Matrix) -> Result<Array2<F>> {
+        let mut predictions = kernel::zeros((x.rows(), self.outputs));
+        let out = predictions.as_slice_mut().expect("a new array is row-major");
+        x.map_affine(self.parts(), out, |scores, out| {
+            if link == Link::Log {
+                scores.iter_mut().for_each(|score| *score = score.exp());
+            }
+            kernel::convert(scores, None, out);
+        })?;
+        if (F::IS_SINGLE || link == Link::Log) && !kernel::all_finite(out) {
+            return Err(Error::Overflow { quantity: "a prediction" });
+        }
+        Ok(predictions)
+    }
+
     /// Wᵀ and b in the user's precision.
     pub(crate) fn rounded<F: Float>(&self) -> Result<(Array2<F>, Array1<F>)> {
         if !self.values.iter().all(|&x| F::from_f64(x).is_finite()) {
@@ -139,12 +179,22 @@ impl AsMut<[f64]> for Coefficients {
 
 /// A number or a class: what a linear model can predict.
 pub trait LinearTarget: Copy + Sync + 'static {
+    /// How many scores a row of `data` needs.
     fn scores_per_row(data: &Data<Self>) -> usize;
+
+    /// The same data, if its targets are numbers.
+    fn as_numbers<'a, 'b>(_data: &'a Data<'b, Self>) -> Option<&'a Data<'b>> {
+        None
+    }
 }
 
 impl LinearTarget for f64 {
     fn scores_per_row(data: &Data) -> usize {
         data.targets_per_row()
+    }
+
+    fn as_numbers<'a, 'b>(data: &'a Data<'b>) -> Option<&'a Data<'b>> {
+        Some(data)
     }
 }
 
@@ -206,9 +256,13 @@ impl<T: LinearTarget> Differentiable for Linear<T> {
         params.origin.as_ref()
     }
 
-    fn recenter(&self, params: &mut Coefficients, data: &Data<T>) {
+    fn parameters_per_column(&self, params: &Coefficients) -> Option<usize> {
+        Some(params.outputs)
+    }
+
+    fn recenter(&self, params: &mut Coefficients, data: &Data<T>, reach: f64) {
         if self.fit_intercept {
-            let reach = Origin::ITERATIVE_REACH;
+            let reach = if data.input().is_sparse() { reach.max(1.0) } else { reach };
             params.move_origin(Origin::guess(data.input(), data.row_weights(), reach));
         }
     }
@@ -220,7 +274,6 @@ impl<T: LinearTarget> Differentiable for Linear<T> {
         curvatures: &[f64],
         l2: f64,
     ) -> Result<Preconditioner> {
-        let origin = params.origin.as_ref();
-        Preconditioner::linear(x, curvatures, l2, (origin, params.outputs, self.fit_intercept))
+        Preconditioner::linear(x, curvatures, l2, &self.shape(params), Sampling::Some)
     }
 }

@@ -4,13 +4,29 @@ use super::Objective;
 use crate::error::Result;
 use crate::kernel;
 use crate::loss::{Loss, Squared};
-use crate::matrix::{Block, Pass, RowWeights};
+use crate::matrix::{Block, Pass};
 use crate::model::{Coefficients, Differentiable, Linear};
+
+/// [`Curvature::curvatures`](crate::loss::Curvature::curvatures).
+pub(super) type CurvatureOf<L, T> = fn(&L, &[f64], &[T], &[f64], &mut [f64]);
+
+/// Where a pass writes the loss's curvature times each row's share, unless `out` is empty: the
+/// `exact` one of each score, or else a hint for each row.
+pub(super) struct Curvatures<'a, L, T> {
+    pub out: &'a mut [f64],
+    pub exact: Option<CurvatureOf<L, T>>,
+}
+
+impl<L, T> Curvatures<'_, L, T> {
+    pub fn none() -> Self {
+        Self { out: &mut [], exact: None }
+    }
+}
 
 impl<M: Differentiable, L: Loss<f64, M::Target>, P> Objective<'_, f64, M, L, P> {
     /// The objective: the weighted mean loss plus the penalty.
     pub fn value(&self, params: &M::Params) -> Result<f64> {
-        Ok(self.evaluate(params, &mut [], &mut [])? + self.penalty_value(params))
+        Ok(self.evaluate(params, &mut [], Curvatures::none())? + self.penalty_value(params))
     }
 
     /// The weighted mean loss, with its gradient written to `gradient`, in one pass over the data.
@@ -22,7 +38,7 @@ impl<M: Differentiable, L: Loss<f64, M::Target>, P> Objective<'_, f64, M, L, P> 
     /// If `gradient` is not as long as the parameters.
     pub fn loss_and_gradient(&self, params: &M::Params, gradient: &mut [f64]) -> Result<f64> {
         assert_eq!(gradient.len(), params.as_ref().len());
-        self.evaluate(params, gradient, &mut [])
+        self.evaluate(params, gradient, Curvatures::none())
     }
 
     /// Applies the penalty's proximal step, for a gradient step of size `step`.
@@ -39,38 +55,56 @@ impl<M: Differentiable, L: Loss<f64, M::Target>, P> Objective<'_, f64, M, L, P> 
         self.penalty.value(&params.as_ref()[..penalized])
     }
 
-    /// The mean loss. Unless they are empty, it also fills `gradient`, and `curvatures` with each
-    /// row's share of the loss's curvature hint.
+    /// The mean loss. It also fills `gradient`, unless that is empty.
     pub(super) fn evaluate(
         &self,
         params: &M::Params,
         gradient: &mut [f64],
-        curvatures: &mut [f64],
+        Curvatures { out, exact }: Curvatures<L, M::Target>,
     ) -> Result<f64> {
         let (model, x, weights) = (self.model, self.data.input(), self.data.row_weights());
-        let width = model.scores_per_row(params);
-        let visit = |sums: &mut Sums, block: &Block, curvatures: &mut [f64]| {
-            let targets = model.targets(block, self.data.targets_of(block.range()));
-            sums.prepare(block, width, targets.len(), weights);
-            model.forward(params, block, &mut sums.scores);
-            (self.loss).evaluate(&sums.scores, &targets, &mut sums.values, &mut sums.slopes);
-            sums.add_values();
-            if !curvatures.is_empty() {
-                (self.loss).curvature_hint(&sums.scores, &targets, &sums.slopes, &mut sums.values);
-                sums.share_out_values(curvatures);
-            }
-            if !sums.gradient.is_empty() {
-                weigh_rows(&mut sums.slopes, &sums.shares);
-                model.backward(params, block, &sums.slopes, &mut sums.gradient);
-            }
+        let objective = self.penalty_only();
+        let visit = |sums: &mut Sums, block: &Block, out: &mut [f64]| {
+            weights.shares(block.range(), &mut sums.shares);
+            objective.add_block(params, (block, objective.data.targets_of(block.range())), sums, Curvatures { out, exact });
         };
-        let pass = Pass::new(x, width).from(model.origin(params));
-        let sums = Sums::over(pass, gradient.len(), curvatures, &visit);
+        let pass = Pass::new(x, model.scores_per_row(params)).from(model.origin(params));
+        let sums = Sums::over(pass, gradient.len(), out, &visit);
         gradient.copy_from_slice(&sums.gradient);
         if !(sums.loss.is_finite() && kernel::all_finite(gradient)) {
             x.check_finite()?;
         }
         Ok(sums.loss)
+    }
+
+    /// Adds the loss and gradient of a block, whose rows have the shares in `sums`.
+    pub(super) fn add_block(
+        &self,
+        params: &M::Params,
+        (block, targets): (&Block, &[M::Target]),
+        sums: &mut Sums,
+        Curvatures { out, exact }: Curvatures<L, M::Target>,
+    ) {
+        let targets = self.model.targets(block, targets);
+        sums.prepare(block.rows() * self.model.scores_per_row(params), targets.len());
+        self.model.forward(params, block, &mut sums.scores);
+        self.loss.evaluate(&sums.scores, &targets, &mut sums.values, &mut sums.slopes);
+        sums.add_values();
+        match exact {
+            _ if out.is_empty() => {}
+            Some(exact) => {
+                exact(self.loss, &sums.scores, &targets, &sums.slopes, out);
+                weigh_rows(out, &sums.shares);
+            }
+            None => {
+                self.loss.curvature_hint(&sums.scores, &targets, &sums.slopes, &mut sums.values);
+                sums.share_out_values(out);
+            }
+        }
+        if !sums.gradient.is_empty() {
+            weigh_rows(&mut sums.slopes, &sums.shares);
+            self.model.backward(params, block, &sums.slopes, &mut sums.gradient);
+        }
     }
 }
 
@@ -92,34 +126,37 @@ impl<P> Objective<'_, f64, Linear, Squared, P> {
 
 /// One part's running sums, and its buffers for a block.
 #[derive(Default)]
-struct Sums {
+pub(super) struct Sums {
     loss: f64,
-    gradient: Vec<f64>,
+    pub gradient: Vec<f64>,
     scores: Vec<f64>,
     values: Vec<f64>,
     slopes: Vec<f64>,
-    shares: Vec<f64>,
+    pub shares: Vec<f64>,
 }
 
 type Visit<'a> = dyn Fn(&mut Sums, &Block, &mut [f64]) + Sync + 'a;
 
 impl Sums {
+    /// For a gradient of this `length`.
+    pub fn new(length: usize) -> Self {
+        Self { gradient: vec![0.0; length], ..Self::default() }
+    }
+
     /// Not generic, so that the pass is compiled once, with this crate.
     fn over(pass: Pass, length: usize, curvatures: &mut [f64], visit: &Visit) -> Self {
-        let start = || Self { gradient: vec![0.0; length], ..Self::default() };
         let merge = |sums: &mut Self, other: Self| {
             sums.loss += other.loss;
             kernel::add_scaled(1.0, &other.gradient, &mut sums.gradient);
         };
-        (pass.state_length(length + 1)).fold_into(curvatures, start, visit, merge)
+        (pass.state_length(length + 1)).fold_into(curvatures, || Self::new(length), visit, merge)
     }
 
-    fn prepare(&mut self, block: &Block, width: usize, targets: usize, weights: RowWeights) {
+    fn prepare(&mut self, scores: usize, targets: usize) {
         self.scores.clear();
-        self.scores.resize(block.rows() * width, 0.0);
-        self.slopes.resize(block.rows() * width, 0.0);
+        self.scores.resize(scores, 0.0);
+        self.slopes.resize(scores, 0.0);
         self.values.resize(targets, 0.0);
-        weights.shares(block.range(), &mut self.shares);
     }
 
     fn add_values(&mut self) {

@@ -1,16 +1,26 @@
 //! The search: how the parameters that minimise an objective are found.
 
 mod coordinate_descent;
+mod curved;
 mod gradient;
 mod gradient_descent;
+mod landscape;
+mod lbfgs;
+mod line_search;
 mod monitor;
+mod newton;
 mod objective;
 mod preconditioner;
 mod quadratic;
 mod report;
+mod stochastic;
 
 pub use coordinate_descent::CoordinateDescent;
 pub use gradient_descent::GradientDescent;
+pub use lbfgs::Lbfgs;
+pub use newton::Newton;
+pub use stochastic::{Adam, Schedule, Sgd};
+pub(crate) use preconditioner::Sampling;
 pub(crate) use monitor::{Monitor, Tolerance};
 pub(crate) use objective::Callback;
 pub use objective::Objective;

@@ -29,6 +29,32 @@ impl Tolerance {
     }
 }
 
+/// Gives an optimizer with `limits` and `new` its setters and its default.
+macro_rules! adjustable_limits {
+    ($optimizer:ty) => {
+        impl $optimizer {
+            /// Stops when its error, as described above, is this small.
+            pub fn tolerance(mut self, tolerance: f64) -> Self {
+                self.limits.tolerance = tolerance;
+                self
+            }
+
+            /// Fails if the tolerance is not met after this many iterations.
+            pub fn max_iterations(mut self, max_iterations: usize) -> Self {
+                self.limits.max_iterations = max_iterations;
+                self
+            }
+        }
+
+        impl Default for $optimizer {
+            fn default() -> Self {
+                Self::new()
+            }
+        }
+    };
+}
+pub(super) use adjustable_limits;
+
 /// Records each iteration, calls the user back, and decides whether to stop.
 pub(crate) struct Monitor<'a> {
     limits: Tolerance,

@@ -6,9 +6,10 @@ use rand::{RngExt, SeedableRng};
 
 use super::quadratic::Quadratic;
 use crate::error::Result;
-use crate::kernel::{self, add_scaled, dot};
+use crate::kernel::{add_scaled, dot};
 use crate::linalg::{Cholesky, row};
-use crate::matrix::{Covariance, Matrix, Moments, Origin, RowWeights};
+use crate::matrix::{Covariance, Matrix, Moments, RowWeights};
+use crate::model::LinearShape;
 use crate::prior::Penalty;
 
 /// A positive definite matrix M that resembles the objective's curvature.
@@ -24,6 +25,14 @@ pub struct Preconditioner {
     intercept: Option<Intercept>,
 }
 
+/// Which rows a linear model's covariance is taken from. Its diagonal always comes from all.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Sampling {
+    Every,
+    /// A sample, or none if there are too many columns.
+    Some,
+}
+
 /// A last row of parameters b, whose step counts as mass·(Δb + means·Δw)².
 #[derive(Clone, Debug)]
 struct Intercept {
@@ -37,40 +46,44 @@ impl Preconditioner {
         Self { diagonal: curvatures, whole: None, outputs: 1, intercept: None }
     }
 
-    /// The covariance of x, its rows weighted by `curvatures`, plus `l2`. The diagonal comes from
-    /// every row; the rest, if it is affordable, from a sample.
-    pub(crate) fn linear(
-        x: &Matrix,
-        curvatures: &[f64],
-        l2: f64,
-        (origin, outputs, center): (Option<&Origin>, usize, bool),
-    ) -> Result<Self> {
-        let (p, mass) = (x.columns(), kernel::sum(curvatures));
-        let weights = RowWeights { values: Some(curvatures), total: mass };
-        let moments = Moments::of(x, weights, center)?;
+    /// The covariance of x, its rows weighted by `curvatures`, plus `l2`.
+    pub(crate) fn linear(x: &Matrix, curvatures: &[f64], l2: f64, shape: &LinearShape, sampling: Sampling) -> Result<Self> {
+        let (p, weights, center) = (x.columns(), RowWeights::of(curvatures), shape.center);
+        let (mass, is_affordable) = (weights.total, p <= 256 || (p <= 2048 && p * p <= 8 * x.entries()));
+        let (moments, covariance) = match sampling {
+            Sampling::Every => Covariance::of(x, &[], weights, center).map(|c| (c.moments, Some(c.xx)))?,
+            Sampling::Some => {
+                let moments = Moments::of(x, weights, center)?;
+                let sampled = is_affordable.then(|| sampled_covariance(x, &moments, weights, center));
+                (moments, sampled)
+            }
+        };
         // A constant column has no gradient, so any unit will do.
         let unit = |variance: &f64| Some(mass * variance + l2).filter(|&d| d > 0.0).unwrap_or(1.0);
         let mut diagonal: Vec<f64> = moments.variances.iter().map(unit).collect();
-
-        let mut whole = None;
-        if p <= 256 || (p <= 2048 && p * p <= 8 * x.entries()) {
-            let mut matrix = sampled_covariance(x, &moments, weights, center) * mass;
+        let whole = covariance.and_then(|covariance| {
+            let mut matrix = covariance * mass;
             for (j, exact) in diagonal.iter_mut().enumerate() {
                 // A sample can miss a rare column. The excess keeps duplicate columns solvable.
                 *exact = (matrix[[j, j]] + l2).max(0.5 * *exact) * (1.0 + 1e-10);
                 matrix[[j, j]] = *exact;
             }
-            whole = Cholesky::new(matrix.view()).map(|factor| (matrix, factor));
-        }
+            Cholesky::new(matrix.view()).map(|factor| (matrix, factor))
+        });
+        let intercept = center.then(|| Intercept { means: moments.means_from(shape.origin.as_ref()), mass });
+        Ok(Self { diagonal, whole, outputs: shape.outputs, intercept })
+    }
 
-        let from_origin = |j: usize| Origin::at(moments.origin.as_ref(), j) - Origin::at(origin, j);
-        let means = (0..p).map(|j| from_origin(j) + moments.offsets[j]).collect();
-        Ok(Self {
-            diagonal,
-            whole,
-            outputs,
-            intercept: center.then_some(Intercept { means, mass }),
-        })
+    /// The diagonal of M, an entry for each parameter.
+    pub(super) fn curvatures(&self, parameters: usize) -> Vec<f64> {
+        let (means, mass) = self.intercept.as_ref().map_or((&[][..], 1.0), |b| (&b.means, b.mass));
+        let entry = |j: usize| self.diagonal.get(j).map_or(mass, |d| d + mass * means.get(j).map_or(0.0, |m| m * m));
+        (0..parameters).map(|at| entry(at / self.outputs)).collect()
+    }
+
+    /// Writes d = −rate·M⁻¹g to `step`, and returns dᵀMd.
+    pub(super) fn descent(&self, g: &[f64], rate: f64, step: &mut [f64]) -> f64 {
+        self.step((&[], g), rate, (0.0, 0), step)
     }
 
     /// Writes the d that minimises gᵀd + dᵀMd/(2·rate) + l1·‖x + d‖₁ to `step`, and returns dᵀMd.
@@ -135,12 +148,7 @@ impl Preconditioner {
         };
         let mut lasso = Quadratic::new(matrix, penalty, w.clone(), g.to_vec());
         let tolerance = 1e-6 * lasso.round(f64::INFINITY);
-        for _ in 0..30 {
-            if lasso.round(tolerance) <= tolerance {
-                break;
-            }
-        }
-        (g.iter_mut().zip(lasso.w).zip(w)).for_each(|((d, new), old)| *d = new - old);
+        (g.iter_mut().zip(lasso.solve(tolerance)).zip(w)).for_each(|((d, new), old)| *d = new - old);
         let moved = g.iter().enumerate().filter(|(_, d)| **d != 0.0);
         moved.map(|(j, d)| d * dot(row(matrix, j), g)).sum()
     }
@@ -185,6 +193,6 @@ fn sampled_covariance(
         rows.push(i);
         kept.push(weight.max(least));
     }
-    let weights = RowWeights { values: Some(&kept), total: kernel::sum(&kept) };
+    let weights = RowWeights::of(&kept);
     Covariance::of_sample(x, moments, (&rows, weights), center).xx
 }

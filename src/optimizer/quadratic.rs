@@ -7,7 +7,7 @@
 use ndarray::Array2;
 
 use crate::kernel::{add_scaled, dot};
-use crate::linalg::{ConjugateGradient, row};
+use crate::linalg::{ConjugateGradient, by_diagonal, row};
 use crate::prior::Penalty;
 
 /// A symmetric matrix H, applied a coordinate at a time: entries of v are pushed into an image,
@@ -43,6 +43,8 @@ pub(super) struct Quadratic<'a, H> {
     pub w: Vec<f64>,
     hessian: &'a H,
     penalty: Penalty,
+    /// How many coordinates, from the first, are under the penalty.
+    penalized: usize,
     start_gradient: Vec<f64>,
     /// The image of d.
     image: Vec<f64>,
@@ -58,6 +60,7 @@ pub(super) fn coordinate_minimum(penalty: Penalty, w: f64, slope: f64, curvature
 impl<'a, H: Hessian> Quadratic<'a, H> {
     pub fn new(hessian: &'a H, penalty: Penalty, start: Vec<f64>, gradient: Vec<f64>) -> Self {
         Self {
+            penalized: start.len(),
             w: start,
             hessian,
             penalty,
@@ -65,6 +68,26 @@ impl<'a, H: Hessian> Quadratic<'a, H> {
             image: hessian.empty_image(),
             rounds: 0,
         }
+    }
+
+    /// Leaves all but the first `penalized` coordinates free of the penalty.
+    pub fn penalizing(self, penalized: usize) -> Self {
+        Self { penalized, ..self }
+    }
+
+    /// Goes on from the same w under another penalty.
+    pub fn restart(&mut self, penalty: Penalty) {
+        (self.penalty, self.rounds) = (penalty, 0);
+    }
+
+    /// w after enough rounds to meet `tolerance`, or else after many.
+    pub fn solve(mut self, tolerance: f64) -> Vec<f64> {
+        while self.round(tolerance) > tolerance && self.rounds < 30 {}
+        self.w
+    }
+
+    fn penalty_on(&self, j: usize) -> Penalty {
+        if j < self.penalized { self.penalty } else { Penalty::default() }
     }
 
     /// The quadratic's slope along coordinate j.
@@ -102,11 +125,11 @@ impl<'a, H: Hessian> Quadratic<'a, H> {
         let (mut largest, mut size, mut settled) = (0.0f64, 0.0, true);
         for j in 0..self.w.len() {
             let (old, curvature) = (self.w[j], self.hessian.diagonal(j));
-            let new = coordinate_minimum(self.penalty, old, self.slope(j), curvature);
+            let new = coordinate_minimum(self.penalty_on(j), old, self.slope(j), curvature);
             if new != old {
                 self.hessian.push(j, new - old, &mut self.image);
                 self.w[j] = new;
-                largest = largest.max((new - old).powi(2) * (curvature + self.penalty.l2));
+                largest = largest.max((new - old).powi(2) * (curvature + self.penalty_on(j).l2));
                 settled &= new * old > 0.0;
             }
             size += new * new * curvature;
@@ -117,21 +140,20 @@ impl<'a, H: Hessian> Quadratic<'a, H> {
     /// While signs stay as they are, the L1 penalty is linear and the problem a linear system.
     /// Returns whether a coefficient met zero on the way to its solution.
     fn descend_on_support(&mut self) -> bool {
-        let Penalty { l1, l2 } = self.penalty;
         let support: Vec<usize> = (0..self.w.len()).filter(|&j| self.w[j] != 0.0).collect();
         let each = |f: &dyn Fn(usize) -> f64| support.iter().map(|&j| f(j)).collect::<Vec<_>>();
         let start = each(&|j| self.w[j]);
-        let downhill = each(&|j| -(self.slope(j) + l2 * self.w[j] + l1 * self.w[j].signum()));
+        let (l1, l2) = (|j| self.penalty_on(j).l1, |j| self.penalty_on(j).l2);
+        let downhill = each(&|j| -(self.slope(j) + l2(j) * self.w[j] + l1(j) * self.w[j].signum()));
         let times_hessian = |v: &[f64]| {
             let mut image = self.hessian.empty_image();
             (support.iter().zip(v)).for_each(|(&j, &v)| self.hessian.push(j, v, &mut image));
-            let mut product = each(&|j| self.hessian.pull(j, &image));
-            add_scaled(l2, v, &mut product);
-            (product, image)
+            let product = support.iter().zip(v).map(|(&j, v)| self.hessian.pull(j, &image) + l2(j) * v);
+            (product.collect::<Vec<_>>(), image)
         };
 
-        let scales = each(&|j| (self.hessian.diagonal(j) + l2).recip());
-        let mut solver = ConjugateGradient::new(downhill.clone(), scales);
+        let scales = each(&|j| (self.hessian.diagonal(j) + l2(j)).recip());
+        let mut solver = ConjugateGradient::new(downhill.clone(), by_diagonal(&scales));
         let target = 1e-6 * solver.energy;
         // Early supports are wrong, so they get less effort.
         for _ in 0..(8 * self.rounds).min(2 * support.len() + 2) {
@@ -142,7 +164,7 @@ impl<'a, H: Hessian> Quadratic<'a, H> {
 
         let direction = solver.solution;
         let crossing = |i: usize| match -start[i] / direction[i] {
-            length if l1 > 0.0 && length > 0.0 => length,
+            length if l1(support[i]) > 0.0 && length > 0.0 => length,
             _ => f64::INFINITY,
         };
         let first = (0..support.len()).map(crossing).fold(1.0, f64::min);
@@ -164,6 +186,6 @@ impl<'a, H: Hessian> Quadratic<'a, H> {
 }
 
 /// What is left of a move after the rounding error of coefficients of this total `size`.
-pub(super) fn beyond_rounding(distance: f64, size: f64) -> f64 {
+fn beyond_rounding(distance: f64, size: f64) -> f64 {
     (distance - 16.0 * f64::EPSILON * size).max(0.0)
 }

@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::estimator::{Estimator, Fitted};
 use crate::kernel::{self, Float};
 use crate::loss::Loss;
-use crate::matrix::{AsMatrix, AsVector, Data, Matrix, Origin};
+use crate::matrix::{AsMatrix, AsVector, Data, Projection};
 use crate::optimizer::{Optimizer, Report};
 use crate::prior::NoPrior;
 
@@ -70,8 +70,8 @@ impl<F: Float, const CENTERED: bool> SubspaceFit<F, CENTERED> {
                 .mapv(|v| F::from_f64(v.sqrt() * spread.total_weight.sqrt())),
             variances: variances.mapv(F::from_f64),
             ratios: along_axes.mapv(|variance| F::from_f64(variance / total)),
-            encoding: Projection::encoding(params, whiten),
-            decoding: Projection::decoding(params, whiten),
+            encoding: encoding(params, whiten),
+            decoding: decoding(params, whiten),
             report: fitted.report,
         };
         if !(fit.variances.iter().chain(&fit.singular_values)).all(|x| x.is_finite()) {
@@ -129,48 +129,18 @@ impl<F: Float> PcaFit<F> {
     }
 }
 
-/// x ↦ (x − origin)·weights + offsets, ready in the precision of the arithmetic.
-#[derive(Clone, Debug)]
-pub(super) struct Projection<F> {
-    origin: Option<Origin>,
-    weights: Vec<F>,
-    offsets: Vec<F>,
+pub(super) fn encoding<F: Float>(axes: &Axes, whiten: bool) -> Projection<F> {
+    let weights = &axes.directions() / &deviations(axes, whiten);
+    match &axes.spread {
+        Some(spread) => spread.moments.projection(weights.view()),
+        None => Projection::new(None, weights.view(), &vec![0.0; weights.ncols()]),
+    }
 }
 
-impl<F: Float> Projection<F> {
-    pub fn encoding(axes: &Axes, whiten: bool) -> Self {
-        let weights = &axes.directions() / &deviations(axes, whiten);
-        let (origin, offsets) = match &axes.spread {
-            // A mean within a few deviations of zero can be subtracted after the product.
-            Some(spread) => {
-                let origin = spread.moments.origin_within(8.0);
-                let rest = |(j, mean): (usize, f64)| Origin::at(origin.as_ref(), j) - mean;
-                let rest: Array1<f64> =
-                    spread.moments.means().into_iter().enumerate().map(rest).collect();
-                (origin, rest.dot(&weights))
-            }
-            None => (None, Array1::zeros(weights.ncols())),
-        };
-        Self::new(origin, weights.view(), &offsets.to_vec())
-    }
-
-    fn decoding(axes: &Axes, whiten: bool) -> Self {
-        let weights = &axes.directions() * &deviations(axes, whiten);
-        let means = axes.spread.as_ref().map(|spread| spread.moments.means());
-        Self::new(None, weights.t(), &means.unwrap_or_default())
-    }
-
-    fn new(origin: Option<Origin>, weights: ArrayView2<f64>, offsets: &[f64]) -> Self {
-        Self {
-            origin,
-            weights: weights.iter().map(|&x| F::from_f64(x)).collect(),
-            offsets: offsets.iter().map(|&x| F::from_f64(x)).collect(),
-        }
-    }
-
-    pub fn apply(&self, x: &Matrix) -> Result<Array2<F>> {
-        x.affine(self.origin.as_ref(), &self.weights, &self.offsets)
-    }
+fn decoding<F: Float>(axes: &Axes, whiten: bool) -> Projection<F> {
+    let weights = &axes.directions() * &deviations(axes, whiten);
+    let means = axes.spread.as_ref().map(|spread| spread.moments.means());
+    Projection::new(None, weights.t(), &means.unwrap_or_default())
 }
 
 /// What whitening divides each coordinate by.

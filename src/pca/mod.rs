@@ -1,4 +1,6 @@
-#![doc = include_str!("../../docs/pca.md")]
+//! The axes along which data varies most: [`Pca`], and [`TruncatedSvd`] without centring.
+//!
+//! `docs/pca.md` derives the objective and its solution.
 
 mod fit;
 mod iterative;

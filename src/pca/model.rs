@@ -6,7 +6,7 @@ use ndarray::{Array1, Array2, ArrayView2, Axis, aview1, s};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
-use super::fit::Projection;
+use super::fit::encoding;
 use super::iterative::{Ritz, orthonormal};
 use crate::error::{Error, Result, require_count};
 use crate::kernel;
@@ -168,7 +168,7 @@ impl<const CENTERED: bool> Model for Subspace<CENTERED> {
     }
 
     fn predict(&self, params: &Axes, x: &Matrix) -> Result<Array2<f64>> {
-        Projection::encoding(params, self.whiten).apply(x)
+        encoding(params, self.whiten).apply(x)
     }
 }
 
@@ -214,7 +214,7 @@ impl<const CENTERED: bool> Differentiable for Subspace<CENTERED> {
         curvatures: &[f64],
         _: f64,
     ) -> Result<Preconditioner> {
-        let weights = RowWeights { values: Some(curvatures), total: kernel::sum(curvatures) };
+        let weights = RowWeights::of(curvatures);
         let variance = kernel::sum(&Moments::of(x, weights, CENTERED)?.variances);
         let variance = if variance > 0.0 { variance } else { 1.0 };
         let mut diagonal = vec![weights.total * variance; params.parts().0.len()];

@@ -1,8 +1,9 @@
 //! Preconditioned proximal gradient descent with momentum and a backtracking line search.
 
-use super::landscape::{Gauge, Landscape, Point};
-use super::momentum::{Secant, extrapolate};
-use crate::error::{Error, Result};
+use crate::optimizer::landscape::{Gauge, Landscape, Pace, Point, Secant};
+use crate::optimizer::line_search::{Idle, descends, excuse_stall};
+use super::momentum::extrapolate;
+use crate::error::Result;
 use crate::optimizer::{Monitor, Report, Stop};
 
 pub(super) fn descend(
@@ -13,25 +14,19 @@ pub(super) fn descend(
     let mut search = Search::new(landscape, start)?;
     let first_value = search.best.value;
     let mut error = search.propose(monitor.tolerance());
-    let mut pace = Pace::new(first_value, error);
+    let (mut pace, mut idle) = (Pace::new(first_value, error), Idle::new(first_value, error));
     let mut stop = (error <= monitor.tolerance()).then_some(Stop::Converged);
 
     while stop.is_none() {
-        if !search.line_search()? || pace.is_stuck() {
-            // Rounding ends a near-perfect fit before its tiny objective meets the tolerance.
+        if idle.is_stuck() || !search.line_search()? {
             search.restart();
-            let share = (search.best.value / first_value).abs().sqrt();
-            if search.propose(0.0) * share > monitor.tolerance() {
-                return Err(Error::NoDescent {
-                    iteration: monitor.iterations() + 1,
-                    objective: search.best.value,
-                });
-            }
+            excuse_stall(&monitor, search.propose(0.0), search.best.value, first_value)?;
             stop = Some(Stop::Converged);
             break;
         }
         error = search.propose(monitor.tolerance());
         stop = monitor.after_iteration(search.best.value, error)?;
+        idle.record(search.best.value, error);
         let due = pace.survey_is_due(monitor.iterations(), search.best.value, error);
         if due && stop.is_none() && !search.landscape.has_constant_curvature() {
             search.survey()?;
@@ -95,13 +90,8 @@ impl<'a> Search<'a> {
         for attempt in 0..60 {
             // The curvature along the step, where 1 is what the step assumed and 2 is break-even.
             let steepness = self.try_step()?;
-            let decrease = self.best.value - self.trial.value;
-            let size = self.best.value.abs();
-            let noise = 1e-14 * size + size.sqrt() * self.resolution;
-            // Near the minimum values differ by rounding alone, and the gradients decide.
-            let descends = decrease > 1e-4 * self.length / self.rate
-                || (decrease > -noise && self.length < 4.0 * noise * self.rate && steepness < 1.9);
-            if self.trial.is_finite() && descends {
+            let promise = self.length / self.rate;
+            if descends([&self.best, &self.trial], promise, steepness, self.resolution) {
                 self.accept(steepness);
                 return Ok(true);
             }
@@ -151,50 +141,3 @@ impl<'a> Search<'a> {
     }
 }
 
-/// Watches the rate of progress, to tell when the units have gone stale or the search is stuck.
-struct Pace {
-    checked_at: usize,
-    checked_error: f64,
-    surveyed_at: usize,
-    surveyed_value: f64,
-    lowest: (f64, f64),
-    idle: usize,
-}
-
-impl Pace {
-    fn new(value: f64, error: f64) -> Self {
-        Self {
-            checked_at: 0,
-            checked_error: error,
-            surveyed_at: 0,
-            surveyed_value: value,
-            lowest: (value, error),
-            idle: 0,
-        }
-    }
-
-    /// A survey costs a few passes and the momentum, so they grow rarer as the search goes on, and
-    /// wait until progress is slow and the search has moved on from the last one.
-    fn survey_is_due(&mut self, iteration: usize, value: f64, error: f64) -> bool {
-        let improved = value < self.lowest.0 || error < self.lowest.1;
-        self.idle = if improved { 0 } else { self.idle + 1 };
-        self.lowest = (self.lowest.0.min(value), self.lowest.1.min(error));
-
-        let elapsed = iteration - self.checked_at;
-        if elapsed < (self.checked_at / 2).max(3) {
-            return false;
-        }
-        let slow = error > self.checked_error * 0.25f64.powf(elapsed as f64);
-        (self.checked_at, self.checked_error) = (iteration, error);
-        let moved_on = self.surveyed_value - value > 0.01 * value.abs()
-            || iteration >= 3 * self.surveyed_at + 20;
-        if slow && moved_on {
-            (self.surveyed_at, self.surveyed_value) = (iteration, value);
-        }
-        slow && moved_on
-    }
-
-    fn is_stuck(&self) -> bool {
-        self.idle > 100
-    }
-}

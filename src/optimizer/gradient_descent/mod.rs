@@ -1,14 +1,15 @@
 //! Gradient descent: tuned by itself, or exactly as in the textbook.
 
 mod accelerated;
-mod landscape;
 mod momentum;
 mod textbook;
 
-use self::landscape::{Flattened, Landscape};
+use super::landscape::{Flattened, Landscape};
+use super::monitor::adjustable_limits;
 use super::{Objective, Optimizer, Report, Tolerance};
 use crate::error::{Result, require_count, require_positive};
 use crate::loss::Loss;
+use crate::matrix::Origin;
 use crate::model::Differentiable;
 use crate::prior::Prior;
 
@@ -16,7 +17,8 @@ use crate::prior::Prior;
 ///
 /// By default it needs no tuning. Steps are taken in units that the model chooses (for a linear
 /// model, on centred and decorrelated features), momentum carries them on, a line search sets their
-/// size, and a proximal step applies an L1 penalty. Each try costs one pass over the data.
+/// size, and a proximal step applies an L1 penalty. Each try costs one pass over the data. It
+/// stops when the next step promises to lower the objective by under `tolerance`² of its value.
 ///
 /// With a [`learning_rate`](Self::learning_rate) it is the textbook's w ← w − η·∇ instead.
 ///
@@ -37,11 +39,7 @@ pub struct GradientDescent {
     steps: Option<usize>,
 }
 
-impl Default for GradientDescent {
-    fn default() -> Self {
-        Self::new()
-    }
-}
+adjustable_limits!(GradientDescent);
 
 impl GradientDescent {
     /// Self-tuning, to a tolerance of 1e-6 within 10,000 iterations.
@@ -64,18 +62,6 @@ impl GradientDescent {
         self.steps = Some(steps);
         self
     }
-
-    /// Stops when the next step promises to lower the objective by under `tolerance`² of its value.
-    pub fn tolerance(mut self, tolerance: f64) -> Self {
-        self.limits.tolerance = tolerance;
-        self
-    }
-
-    /// Fails if the tolerance is not met after this many steps.
-    pub fn max_iterations(mut self, max_iterations: usize) -> Self {
-        self.limits.max_iterations = max_iterations;
-        self
-    }
 }
 
 impl<M: Differentiable, L: Loss<f64, M::Target>, P: Prior> Optimizer<f64, M, L, P>
@@ -90,7 +76,7 @@ impl<M: Differentiable, L: Loss<f64, M::Target>, P: Prior> Optimizer<f64, M, L, 
         require_count("steps", self.steps.unwrap_or(1))?;
         match self.learning_rate {
             Some(rate) => require_positive("learning_rate", rate)?,
-            None => objective.model.recenter(params, objective.data),
+            None => objective.model.recenter(params, objective.data, Origin::ITERATIVE_REACH),
         }
         let monitor = objective.monitor(self.limits).with_budget(self.steps);
         let start = params.as_ref().to_vec();

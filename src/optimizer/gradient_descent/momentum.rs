@@ -5,29 +5,8 @@
 //! starts from that model's minimum, with a gradient extrapolated in the same way. On a quadratic
 //! this is the method of conjugate gradients, whatever the step size.
 
-use super::landscape::Point;
+use crate::optimizer::landscape::{Point, Secant};
 use crate::kernel::{add_scaled, dot};
-
-/// A move, and the change of the gradient along it.
-pub(super) struct Secant {
-    pub step: Vec<f64>,
-    pub change: Vec<f64>,
-}
-
-impl Secant {
-    pub fn zero(length: usize) -> Self {
-        Self { step: vec![0.0; length], change: vec![0.0; length] }
-    }
-
-    pub fn curvature(&self) -> f64 {
-        dot(&self.step, &self.change)
-    }
-
-    pub fn clear(&mut self) {
-        self.step.fill(0.0);
-        self.change.fill(0.0);
-    }
-}
 
 /// Moves `anchor`, from which the step `latest` led to `reached`, to the model's minimum, and makes
 /// `momentum` that whole move.

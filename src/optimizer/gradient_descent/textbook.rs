@@ -1,6 +1,6 @@
 //! w ← w − η·∇, with a fixed η.
 
-use super::landscape::{Gauge, Landscape, Point};
+use crate::optimizer::landscape::{Gauge, Landscape, Point};
 use crate::error::{Error, Result};
 use crate::kernel::add_scaled;
 use crate::optimizer::{Monitor, Report, Stop};

@@ -1,4 +1,21 @@
-#![doc = include_str!("../docs/bayes.md")]
+//! Maximum likelihood, priors on the coefficients, and the whole posterior.
+//!
+//! | estimator | prior | result |
+//! |---|---|---|
+//! | [`Mle`] | none | least squares, with the noise's variance |
+//! | [`Ridge`], [`GaussianMap`] | Gaussian | every coefficient shrunk |
+//! | [`Lasso`], [`LaplaceMap`] | Laplace | weak coefficients at exactly zero |
+//! | [`ElasticNet`] | both | sparse, and shared among similar columns |
+//! | [`BayesianRegression`] | Gaussian, chosen by the data | a distribution, so error bars |
+//!
+//! [`AlphaPath`](crate::path::AlphaPath) chooses a prior's strength by validation. `docs/bayes.md`
+//! derives the objectives and the updates.
+
+mod evidence;
+mod posterior;
+
+pub use evidence::Evidence;
+pub use posterior::{BayesianRegression, Belief, GaussianLinear, Posterior};
 
 use crate::estimator::Estimator;
 use crate::least_squares::{LinearRegression, NormalEquation};

@@ -1,0 +1,67 @@
+//! Coordinate descent for a linear model with any prior (Friedman, Hastie and Tibshirani, 2010).
+
+mod columns;
+mod gram;
+mod working_set;
+
+use super::monitor::adjustable_limits;
+use super::{Objective, Optimizer, Report, Tolerance};
+use crate::error::Result;
+use crate::loss::Curvature;
+use crate::model::{Coefficients, Linear, LinearTarget};
+use crate::prior::Prior;
+
+/// Minimises over one coefficient at a time: the optimizer for L1 priors, under any loss with
+/// [`Curvature`]. Coefficients that the penalty removes are exactly zero.
+///
+/// Under squared loss a tall matrix is read once, into its Gram matrix. Otherwise each iteration
+/// chooses a working set of promising columns, sweeps over a quadratic model of the objective on
+/// them (a proximal Newton step), and makes one pass to see whether another column can help.
+/// With several scores to a row, or over 2,048 columns in use, the working set is copied.
+///
+/// It stops when no coefficient can move the scores by more than `tolerance` of their error.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[must_use]
+pub struct CoordinateDescent {
+    limits: Tolerance,
+}
+
+adjustable_limits!(CoordinateDescent);
+
+impl CoordinateDescent {
+    /// A tolerance of 1e-10, within 1,000 iterations of several sweeps each.
+    pub fn new() -> Self {
+        Self { limits: Tolerance::adjustable("coordinate descent", 1e-10, 1000) }
+    }
+}
+
+impl<T: LinearTarget, L: Curvature<T>, P: Prior> Optimizer<f64, Linear<T>, L, P> for CoordinateDescent {
+    fn minimize(&self, objective: &Objective<f64, Linear<T>, L, P>, params: &mut Coefficients) -> Result<Report> {
+        let mut only = None;
+        self.minimize_each(std::slice::from_ref(objective), params, &mut |_, report| {
+            only = Some(report);
+            Ok(())
+        })?;
+        Ok(only.expect("each objective is visited"))
+    }
+
+    fn minimize_each(
+        &self,
+        objectives: &[Objective<f64, Linear<T>, L, P>],
+        params: &mut Coefficients,
+        visit: &mut dyn FnMut(&Coefficients, Report) -> Result<()>,
+    ) -> Result<()> {
+        self.limits.validate()?;
+        let Some(first) = objectives.first() else { return Ok(()) };
+        let stages: Vec<_> = objectives.iter().map(|o| (o.penalty, o.monitor(self.limits))).collect();
+        // The Gram matrix pays if it is no larger than x and its cost is a few dozen passes.
+        let (x, p) = (first.data.input(), first.data.input().columns());
+        let is_tall = p <= 64 || (p <= 2048 && p * p <= x.entries());
+        match T::as_numbers(first.data) {
+            Some(data) if is_tall && first.loss.constant_curvature() == Some(1.0) => {
+                gram::descend(data, first.model.fit_intercept, stages, params, visit)
+            }
+            _ => working_set::descend(first, stages, params, visit),
+        }
+    }
+}
