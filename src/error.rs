@@ -75,7 +75,9 @@ pub enum Error {
     NotBinary { what: &'static str, classes: usize },
 
     /// A coefficient has no standard error, since other columns can take its column's place.
-    #[error("column {column} of x is constant or a combination of others, so its coefficient has no standard error; remove it")]
+    #[error(
+        "column {column} of x is constant or a combination of others, so its coefficient has no standard error; remove it"
+    )]
     Collinear { column: usize },
 
     /// Class weights are not observations, and would count as such.

@@ -88,7 +88,7 @@ pub(crate) type Run = Range<u64>;
 
 impl<T: Pod> Spool<T> {
     /// Small under test, so that the unit tests reach the file.
-    const MEMORY_BYTES: usize = if cfg!(test) { 1 << 12 } else { 64 << 20 };
+    const MEMORY_BYTES: usize = if cfg!(test) { 1 << 12 } else { 16 << 20 };
     const RECORD_BYTES: u64 = size_of::<T>() as u64;
 
     pub fn new() -> Self {

@@ -1,4 +1,35 @@
-//! Classical machine learning on one triad: a model, a loss and an optimizer.
+//! Classical machine learning on one triad: a [model], a [loss] and an [optimizer].
+//!
+//! ```
+//! use tercet::{ndarray::array, prelude::*};
+//!
+//! let (x, y) = (array![[1.0], [2.0], [3.0]], [3.0, 5.0, 7.0]);
+//! let fit = LinearRegression::new().fit(&x, &y)?;
+//! assert!((fit.predict(&array![[4.0]])?[0] - 9.0_f64).abs() < 1e-12);
+//!
+//! let robust = LinearRegression::new().loss(Huber(1.35)).optimizer(GradientDescent::new());
+//! assert!(robust.prior(L1(0.1)).fit(&x, &y)?.coefficients()[0] < 2.0);
+//! # Ok::<(), tercet::Error>(())
+//! ```
+//!
+//! | to | use |
+//! |---|---|
+//! | predict a number | [`LinearRegression`](least_squares::LinearRegression), or one with a [prior](bayes) |
+//! | predict a label | [`LogisticRegression`](logistic::LogisticRegression) |
+//! | choose a prior's strength | [`AlphaPath`](path::AlphaPath) |
+//! | get standard errors and p-values | [`summary`](inference) |
+//! | reduce dimensions | [`Pca`](pca::Pca), [`TruncatedSvd`](pca::TruncatedSvd) |
+//! | learn or query word vectors | [`Word2Vec`](word2vec::Word2Vec), [`Glove`](glove::Glove), [`WordVectors`](word2vec::WordVectors) |
+//!
+//! Each is an alias of [`Estimator`], where its `fit` and its setters are listed. Every fit
+//! minimises a weighted mean loss plus a penalty, and gives the right answer or an [`Error`].
+//! Parts that cannot work together do not compile:
+//!
+//! ```compile_fail
+//! # use tercet::{ndarray::array, prelude::*};
+//! // The normal equation cannot apply an L1 prior.
+//! LinearRegression::new().prior(L1(0.1)).fit(&array![[1.0]], &[1.0]);
+//! ```
 
 // Base
 mod error;
@@ -30,9 +61,17 @@ pub use error::{Error, Result};
 pub use estimator::{Estimator, Fitted};
 pub use kernel::Float;
 
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/architecture.md")]
+#[doc = include_str!("../docs/word2vec.md")]
+struct Manual;
+
 /// Everything that a program needs: `use tercet::prelude::*`.
 pub mod prelude {
-    pub use crate::bayes::{BayesianRegression, ElasticNet, GaussianMap, LaplaceMap, Lasso, Mle, Ridge};
+    pub use crate::bayes::{
+        BayesianRegression, ElasticNet, GaussianMap, LaplaceMap, Lasso, Mle, Ridge,
+    };
     pub use crate::glove::Glove;
     pub use crate::least_squares::{LinearFit, LinearRegression, NormalEquation};
     pub use crate::logistic::{LogisticFit, LogisticRegression};
@@ -40,7 +79,8 @@ pub mod prelude {
     pub use crate::matrix::{AsMatrix, AsVector, Block, Data, Matrix};
     pub use crate::model::{Differentiable, Model};
     pub use crate::optimizer::{
-        Adam, CoordinateDescent, GradientDescent, Lbfgs, Newton, Objective, Optimizer, Progress, Report, Schedule, Sgd, Stop,
+        Adam, CoordinateDescent, GradientDescent, Lbfgs, Newton, Objective, Optimizer, Progress,
+        Report, Schedule, Sgd, Stop,
     };
     pub use crate::path::AlphaPath;
     pub use crate::pca::{Pca, PcaFit, Svd, TruncatedSvd, TruncatedSvdFit};

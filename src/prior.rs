@@ -1,6 +1,7 @@
 //! Priors on the coefficients, as the penalties that they add to the objective.
 
 use crate::error::{Result, require, require_non_negative, require_positive};
+use crate::kernel::dot;
 
 /// A belief about the coefficients before any data. Intercepts have none.
 pub trait Prior: Sync {
@@ -42,8 +43,14 @@ pub struct Penalty {
 impl Penalty {
     /// The penalty on these coefficients.
     pub fn value(&self, coefficients: &[f64]) -> f64 {
-        let term = |w: &f64| w.abs() * (self.l1 + 0.5 * self.l2 * w.abs());
-        coefficients.iter().map(term).sum()
+        let of_l1 = if self.l1 > 0.0 {
+            self.l1 * coefficients.iter().map(|w| w.abs()).sum::<f64>()
+        } else {
+            0.0
+        };
+        let of_l2 =
+            if self.l2 > 0.0 { 0.5 * self.l2 * dot(coefficients, coefficients) } else { 0.0 };
+        of_l1 + of_l2
     }
 
     /// The proximal step: the w that minimises (w − `value`)²/2 + `step`·penalty(w).

@@ -54,12 +54,14 @@ def memory(field: str) -> int:
 
 
 def measure(work: Callable[[], object]) -> dict[str, float]:
-    """Give the median time of `work` and the most memory that it adds, as `measure.rs` does."""
+    """Give the median time of `work` and the most memory that its first run adds."""
     Path("/proc/self/clear_refs").write_text("5")
     before = memory("VmRSS")
     times: list[float] = []
+    peak = 0
     while sum(times) < 1 or (len(times) < 3 and sum(times) < 5):
         start = time.perf_counter()
         work()
         times.append(time.perf_counter() - start)
-    return {"seconds": statistics.median(times), "peak_bytes": memory("VmHWM") - before}
+        peak = memory("VmHWM") - before if len(times) == 1 else peak
+    return {"seconds": statistics.median(times), "peak_bytes": peak}

@@ -8,6 +8,7 @@ from scipy import sparse, special
 
 # A peer gets the loosest tolerance whose objective is within this share of the best.
 CLOSE_ENOUGH = 1e-5
+L1_TASKS = ("lasso", "lasso-cv", "l1-logistic")
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ def setting(job: Job, x: Any, y: Any) -> float:
     """The prior's strength, or the number of components."""
     if job.task in ("pca", "svd"):
         return 10 if job.workload in ("tall", "small") else 50
-    if job.task == "lasso":
+    if job.task in L1_TASKS:
         return float(np.abs(x.T @ (y - y.mean())).max() / len(y) / 100)
     if job.target == "class":
         return 1e-3
@@ -39,10 +40,10 @@ def objective(job: Job, x: Any, y: Any, alpha: float, solution: Any) -> float:
         return float(x.var(axis=0).sum() - (x @ basis).var(axis=0).sum()) / 2
     weights = solution[:, :-1]
     scores = x @ weights.T + solution[:, -1]
-    if job.task == "logistic":
+    if job.task.endswith("logistic"):
         scores = np.c_[np.zeros(len(y)), scores] if len(weights) == 1 else scores
         loss = -special.log_softmax(scores, axis=1)[np.arange(len(y)), y].mean()
     else:
         loss = np.square(scores[:, 0] - y).mean() / 2
-    penalty = np.abs(weights).sum() if job.task == "lasso" else np.square(weights).sum() / 2
+    penalty = np.abs(weights).sum() if job.task in L1_TASKS else np.square(weights).sum() / 2
     return float(loss + alpha * penalty)

@@ -31,6 +31,9 @@ FIELD: dict[Job, list[str]] = {
     Job("lasso", "tall"): [f"{SKLEARN} Gram"],
     Job("lasso", "wide"): ["skglm", "celer"],
     Job("lasso", "glosses"): ["skglm"],
+    Job("lasso", "small"): [f"{SKLEARN} Gram"],
+    Job("lasso-cv", "tall"): [SKLEARN],
+    Job("lasso-cv", "wide"): ["celer"],
     Job("logistic", "tall", target="binary"): [LBFGS, CHOLESKY, ONEDAL, "glum"],
     Job("logistic", "tall", "f32", target="binary"): [LBFGS, ONEDAL],
     Job("logistic", "tall", "column-major", target="binary"): [LBFGS, ONEDAL],
@@ -38,6 +41,8 @@ FIELD: dict[Job, list[str]] = {
     Job("logistic", "fashion", target="binary"): [CHOLESKY],
     Job("logistic", "glosses", target="binary"): [CG],
     Job("logistic", "small", target="binary"): [LBFGS, CHOLESKY],
+    Job("logistic", "fashion", target="class"): [CG, ONEDAL],
+    Job("l1-logistic", "glosses", target="binary"): ["liblinear", "skglm"],
     Job("pca", "tall"): [SKLEARN, ONEDAL],
     Job("pca", "tall", "f32"): [SKLEARN, ONEDAL],
     Job("pca", "tall", call="transform"): [SKLEARN, ONEDAL],
@@ -59,7 +64,11 @@ def race(job: Job, folder: Path) -> list[Entry]:
     x = workloads.matrix(folder, job.workload, job.form)
     setting = judge.setting(job, x, y)
     ours = run_tercet("matrix", folder, *asdict(job).values(), setting)
-    ours["objective"] = judge.objective(job, x, y, setting, np.load(folder / "solution.npy"))
+    solution = np.load(folder / "solution.npy")
+    if job.task == "lasso-cv":
+        # All are judged at the strength that validation chose, which comes last.
+        solution, setting = solution[:, :-1], float(solution[0, -1])
+    ours["objective"] = judge.objective(job, x, y, setting, solution)
     results = {"tercet": ours}
     for peer in FIELD[job]:
         arguments = (folder, json.dumps(asdict(job)), peer, setting, ours["objective"])

@@ -60,11 +60,24 @@ impl Job<'_> {
                 let fit = self.time(|| TruncatedSvd::new(k).fit(x), |fit| fit.transform(x))?;
                 fit.components().to_owned()
             }
-            "logistic" => {
-                let labels: Array1<i64> = self.read(self.target)?;
-                let estimator = LogisticRegression::new().prior(L2(alpha));
-                let fit = self.time(|| estimator.fit(x, &labels), |fit| fit.predict_proba(x))?;
+            task @ ("logistic" | "l1-logistic") => {
+                let (labels, new) =
+                    (self.read::<Array1<i64>>(self.target)?, LogisticRegression::new);
+                let fit = || match task {
+                    "logistic" => new().prior(L2(alpha)).fit(x, &labels),
+                    _ => new().prior(L1(alpha)).optimizer(CoordinateDescent::new()).fit(x, &labels),
+                };
+                let fit = self.time(fit, |fit| fit.predict_proba(x))?;
                 concatenate![Axis(1), fit.coefficients(), fit.intercepts().insert_axis(Axis(1))]
+            }
+            "lasso-cv" => {
+                // The peers' folds: five runs of rows.
+                let y = self.read::<Array1<f64>>(self.target)?.mapv(F::from_f64);
+                let folds = AlphaPath::l1().given_folds((0..y.len()).map(|row| 5 * row / y.len()));
+                let lasso = Lasso::path().prior(folds);
+                let best = measure(|| lasso.cross_validate(x, &y))?;
+                let last = [best.fit().intercept(), F::from_f64(best.alpha())];
+                concatenate![Axis(0), best.fit().coefficients(), last].insert_axis(Axis(0))
             }
             task => {
                 let y = self.read::<Array1<f64>>(self.target)?.mapv(F::from_f64);

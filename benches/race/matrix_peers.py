@@ -47,6 +47,16 @@ PEERS: dict[str, dict[str, Callable[[float, int, float], Any]]] = {
         "skglm": lasso("skglm.Lasso"),
         "celer": lasso("celer.Lasso"),
     },
+    "lasso-cv": {
+        "scikit-learn": lambda a, n, tol: make(
+            "sklearn.linear_model.LassoCV", cv=5, eps=1e-3, tol=tol, n_jobs=2
+        ),
+        "celer": lambda a, n, tol: make("celer.LassoCV", cv=5, eps=1e-2, tol=tol, n_jobs=2),
+    },
+    "l1-logistic": {
+        "liblinear": logistic("sklearn", solver="liblinear", l1_ratio=1, intercept_scaling=100),
+        "skglm": lasso("skglm.SparseLogisticRegression"),
+    },
     "logistic": {
         "scikit-learn lbfgs": logistic("sklearn"),
         "scikit-learn newton-cg": logistic("sklearn", solver="newton-cg"),

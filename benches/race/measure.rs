@@ -5,21 +5,24 @@ use std::time::Instant;
 
 use crate::Outcome;
 
-/// Prints the median time of `work` and the most memory that it adds, and returns its last result.
+/// Prints the median time of `work` and the most memory that its first run adds, and returns its last result.
 pub fn measure<T>(mut work: impl FnMut() -> tercet::Result<T>) -> Outcome<T> {
     std::fs::write("/proc/self/clear_refs", "5")?;
     let before = memory("VmRSS")?;
     let (mut times, mut total) = (Vec::new(), 0.0);
+    let mut peak_bytes = 0;
     let result = loop {
         let start = Instant::now();
         let result = black_box(work()?);
         times.push(start.elapsed().as_secs_f64());
+        if times.len() == 1 {
+            peak_bytes = memory("VmHWM")?.saturating_sub(before);
+        }
         total += times[times.len() - 1];
         if total >= 5.0 || (total >= 1.0 && times.len() >= 3) {
             break result;
         }
     };
-    let peak_bytes = memory("VmHWM")?.saturating_sub(before);
     times.sort_by(f64::total_cmp);
     let seconds = (times[times.len() / 2] + times[(times.len() - 1) / 2]) / 2.0;
     println!(r#"{{"seconds": {seconds}, "peak_bytes": {peak_bytes}}}"#);

@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import statsmodels.api as sm
 from gensim.models import KeyedVectors
-from sklearn import datasets, decomposition, linear_model
+from sklearn import datasets, decomposition, linear_model, model_selection
 
 
 def show(name: str, *parts: Any) -> None:
@@ -60,6 +61,52 @@ def matrices(folder: Path) -> None:
     linear("california lasso", linear_model.Lasso(1e4, precompute=True, **exact), houses[:, :-1], houses[:, -1])
 
 
+def paths() -> None:
+    wine, cultivar = datasets.load_wine(return_X_y=True)
+    linear("wine balanced", logistic(class_weight="balanced"), wine, cultivar)
+    linear("wine class weights", logistic(class_weight={0: 1, 1: 5, 2: 0.5}), wine, cultivar)
+    x, y = wine[:, 1:] / wine[:, 1:].std(axis=0), wine[:, 0]
+    folds = model_selection.PredefinedSplit(np.arange(len(y)) % 4)
+    centred = x - x.mean(axis=0), y - y.mean()
+    for name, ratio in (("lasso", 1.0), ("elastic net", 0.4)):
+        settings = {"l1_ratio": ratio, "alphas": 12, "tol": 1e-14, "max_iter": 1_000_000}
+        alphas, coefficients, _ = linear_model.enet_path(*centred, **settings)
+        show(f"wine {name} path", alphas, coefficients.T)
+        best = linear_model.ElasticNetCV(cv=folds, **settings).fit(x, y)
+        losses = best.mse_path_ @ np.bincount(folds.test_fold) / (2 * len(y))
+        show(f"wine {name} validated", losses, best.alpha_, best.coef_, best.intercept_)
+    flat = dict.fromkeys(("alpha_1", "alpha_2", "lambda_1", "lambda_2"), 0)
+    fit = linear_model.BayesianRidge(tol=1e-14, fit_intercept=False, **flat).fit(*centred)
+    show("wine evidence", fit.lambda_**-0.5, fit.alpha_**-0.5, fit.coef_)
+
+
+def terms(fit: Any, level: float = 0.95) -> Any:
+    return np.c_[fit.params, fit.bse, fit.pvalues, fit.conf_int(1 - level)]
+
+
+def statistics() -> None:
+    wine = datasets.load_wine().data
+    designs = {"wine ols": sm.add_constant(wine[:, 1:]), "wine ols through zero": wine[:, 1:]}
+    for name, x in designs.items():
+        model = sm.OLS(wine[:, 0], x)
+        fit, robust = model.fit(), model.fit(cov_type="HC1", use_t=True)
+        whole = [fit.fvalue, fit.f_pvalue, fit.rsquared, fit.rsquared_adj, fit.llf, fit.aic, fit.bic]
+        bands = [fit.get_prediction(x[:2]).conf_int(obs=new) for new in (False, True)]
+        show(name, terms(fit), whole, bands, terms(robust, 0.9), robust.fvalue, robust.f_pvalue)
+    x = sm.add_constant(np.repeat([-1.0, -1.0, 1.0, 1.0], 1_000_000))
+    fit = sm.OLS(np.repeat([-1.0, 1.0, -0.9984, 1.0016], 1_000_000), x).fit()
+    show("four million rows", terms(fit)[1], fit.fvalue, fit.f_pvalue)
+
+    iris, species = datasets.load_iris(return_X_y=True)
+    model = sm.Logit(species[50:] - 1, sm.add_constant(iris[50:]))
+    fit, robust = (model.fit(disp=0, tol=1e-10, cov_type=kind) for kind in ("nonrobust", "HC0"))
+    whole = [fit.llr, fit.llr_pvalue, -2 * fit.llf, -2 * fit.llnull, fit.prsquared, fit.aic, fit.bic]
+    wald, odds = robust.wald_test(np.eye(5)[1:], scalar=True), np.exp(terms(fit)[1, [0, 3, 4]])
+    show("iris logit", terms(fit), whole, odds, terms(robust), wald.statistic, wald.pvalue)
+    poisson = sm.GLM(wine[:, 12], sm.add_constant(wine[:, :12], prepend=False), sm.families.Poisson())
+    show("wine poisson", poisson.fit(tol=1e-13).params)
+
+
 def words(folder: Path) -> None:
     for path in sorted(folder.glob("vectors/*/*")):
         form = {"binary": path.suffix == ".bin"}
@@ -83,3 +130,5 @@ def words(folder: Path) -> None:
 if __name__ == "__main__":
     matrices(Path(sys.argv[1]))
     words(Path(sys.argv[1]))
+    paths()
+    statistics()

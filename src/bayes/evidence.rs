@@ -55,7 +55,11 @@ impl Evidence {
 }
 
 impl<P: NoPrior> Optimizer<f64, GaussianLinear, Squared, P> for Evidence {
-    fn minimize(&self, objective: &Objective<f64, GaussianLinear, Squared, P>, belief: &mut Belief) -> Result<Report> {
+    fn minimize(
+        &self,
+        objective: &Objective<f64, GaussianLinear, Squared, P>,
+        belief: &mut Belief,
+    ) -> Result<Report> {
         const WHAT: &str = "Bayesian regression";
         require_positive("tau", self.tau.unwrap_or(1.0))?;
         require_positive("sigma", self.sigma.unwrap_or(1.0))?;
@@ -64,18 +68,25 @@ impl<P: NoPrior> Optimizer<f64, GaussianLinear, Squared, P> for Evidence {
         if total <= 2.0 && given.is_none() {
             return Err(Error::NotEnoughRows { what: WHAT, needed: 2, total });
         }
-        let (Decomposition { x, spectrum, .. }, y, xy) = Decomposition::for_regression(data, center, WHAT)?;
+        let (Decomposition { x, spectrum, .. }, y, xy) =
+            Decomposition::for_regression(data, center, WHAT)?;
         let noise = Array1::from(x.moments.noise(x.x));
         let floors = spectrum.vectors.pow2().dot(&noise.pow2()) + 1e-28 * spectrum.values[0];
         // An axis that varies only by rounding explains nothing.
-        let real = |(&variance, &floor): (&f64, &f64)| if variance > floor { variance } else { 0.0 };
+        let real =
+            |(&variance, &floor): (&f64, &f64)| if variance > floor { variance } else { 0.0 };
         let variances: Vec<f64> = spectrum.values.iter().zip(&floors).map(real).collect();
         let coefficients = |alpha: f64| {
-            let along = variances.iter().zip(&xy).map(|(&v, xy)| if v > 0.0 { xy / (v + alpha) } else { 0.0 });
+            let along = variances
+                .iter()
+                .zip(&xy)
+                .map(|(&v, xy)| if v > 0.0 { xy / (v + alpha) } else { 0.0 });
             Array1::from_iter(along).dot(&spectrum.vectors)
         };
-        let mean_square = |w: &Array1<f64>| x.normal_product(w.view().insert_axis(Axis(1)), Some(&y.centered)).1;
-        let along_axis = |(&v, xy): (&f64, &f64)| (total * v, if v > 0.0 { total * xy * (xy / v) } else { 0.0 });
+        let mean_square =
+            |w: &Array1<f64>| x.normal_product(w.view().insert_axis(Axis(1)), Some(&y.centered)).1;
+        let along_axis =
+            |(&v, xy): (&f64, &f64)| (total * v, if v > 0.0 { total * xy * (xy / v) } else { 0.0 });
         let squares = Squares {
             axes: variances.iter().zip(&xy).map(along_axis).collect(),
             unexplained: total * mean_square(&coefficients(0.0)),
@@ -84,7 +95,8 @@ impl<P: NoPrior> Optimizer<f64, GaussianLinear, Squared, P> for Evidence {
 
         // Integrating out the intercept adds ln n.
         let of_intercept = if center { total.ln() } else { 0.0 };
-        let value = |log_ratio: f64| 0.5 * (self.at(&squares, log_ratio.exp()).0 + of_intercept) / total;
+        let value =
+            |log_ratio: f64| 0.5 * (self.at(&squares, log_ratio.exp()).0 + of_intercept) / total;
         let (mut best, mut spacing, mut steps) = match given {
             Some((sigma, tau)) => (2.0 * (sigma / tau).ln(), 0.0, 0),
             None => (squares.axes[0].0.max(1e-100).ln() - 35.0, 0.5, 130),
@@ -92,7 +104,10 @@ impl<P: NoPrior> Optimizer<f64, GaussianLinear, Squared, P> for Evidence {
         let mut monitor = objective.monitor(LIMITS);
         let stop = loop {
             let grid = (-steps..=steps).map(|step| best + f64::from(step) * spacing);
-            best = grid.map(|at| (value(at), at)).min_by(|a, b| a.0.total_cmp(&b.0)).map_or(best, |least| least.1);
+            best = grid
+                .map(|at| (value(at), at))
+                .min_by(|a, b| a.0.total_cmp(&b.0))
+                .map_or(best, |least| least.1);
             if let Some(stop) = monitor.after_iteration(value(best), spacing)? {
                 break stop;
             }

@@ -116,7 +116,11 @@ impl BayesianRegression {
     }
 
     /// Fits to a matrix `x`, a row per sample, and a number `y` for each row.
-    pub fn fit<F: Float>(&self, x: impl AsMatrix<Elem = F>, y: impl AsVector<Elem = F>) -> Result<Posterior<F>> {
+    pub fn fit<F: Float>(
+        &self,
+        x: impl AsMatrix<Elem = F>,
+        y: impl AsVector<Elem = F>,
+    ) -> Result<Posterior<F>> {
         self.fit_data(&Data::new(&x, &y)?)
     }
 
@@ -133,7 +137,8 @@ impl BayesianRegression {
     fn fit_data<F: Float>(&self, data: &Data) -> Result<Posterior<F>> {
         let Fitted { params: belief, report, .. } = self.train(data)?;
         let of_mean = Report { objective: belief.mean_loss, ..report.clone() };
-        let mean = LinearFit::new((&Squared, Penalty::default()), data, belief.mean.clone(), of_mean)?;
+        let mean =
+            LinearFit::new((&Squared, Penalty::default()), data, belief.mean.clone(), of_mean)?;
         Ok(Posterior { mean, belief, report })
     }
 }
@@ -166,7 +171,8 @@ impl<F: Float> Posterior<F> {
     /// The posterior covariance of w.
     pub fn covariance(&self) -> Result<Array2<f64>> {
         let Belief { axes, variances, offsets, .. } = &self.belief;
-        let axes = ArrayView2::from_shape((offsets.len(), variances.len()), &axes.weights).expect("a row per column");
+        let axes = ArrayView2::from_shape((offsets.len(), variances.len()), &axes.weights)
+            .expect("a row per column");
         let across = self.variance_across_axes();
         let scaled = &axes * &(&aview1(variances) - across).insert_axis(Axis(0));
         let mut covariance = Matrix::dense(scaled.view()).times(axes.t())?;
@@ -196,7 +202,8 @@ impl<F: Float> Posterior<F> {
 
     /// The variance of a new y at each row of `x`: the noise's, plus the doubt about the line.
     pub fn predictive_variance(&self, x: impl AsMatrix<Elem = F>) -> Result<Array1<F>> {
-        let (x, Belief { axes, variances, offsets, sigma, variance_at_mean, .. }) = (x.as_matrix(), &self.belief);
+        let (x, Belief { axes, variances, offsets, sigma, variance_at_mean, .. }) =
+            (x.as_matrix(), &self.belief);
         x.check_width(offsets.len())?;
         let across = self.variance_across_axes();
         let of_block = |block: &Block, out: &mut [f64]| {
@@ -206,8 +213,11 @@ impl<F: Float> Posterior<F> {
             kernel::add_product(&z, variances.len(), variances, out);
             if across > 0.0 {
                 let rows = block.to_dense();
-                for ((out, row), z) in out.iter_mut().zip(rows.chunks(offsets.len())).zip(z.chunks(variances.len())) {
-                    let distance: f64 = row.iter().zip(offsets).map(|(x, mean)| (x - mean).powi(2)).sum();
+                for ((out, row), z) in
+                    out.iter_mut().zip(rows.chunks(offsets.len())).zip(z.chunks(variances.len()))
+                {
+                    let distance: f64 =
+                        row.iter().zip(offsets).map(|(x, mean)| (x - mean).powi(2)).sum();
                     *out += across * (distance - kernel::sum(z)).max(0.0);
                 }
             }

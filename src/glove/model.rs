@@ -60,8 +60,7 @@ impl Model<f32> for GloveModel {
     fn initialize<'a>(&self, data: &Data<'a, f32, &'a Cooccurrences>) -> Result<Factors> {
         self.validate()?;
         let words = data.input().words.clone();
-        let both =
-            random_rows((2 * words.len(), self.dimension), 1.0 / self.dimension as f32, self.seed);
+        let both = random_rows(2 * words.len(), self.dimension, self.seed);
         let rows: [_; 2] = both.view().split_at(Axis(0), words.len()).into();
         Ok(Factors {
             rows: rows.map(|rows| rows.to_owned()),

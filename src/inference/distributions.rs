@@ -9,8 +9,15 @@ pub(super) fn f_tail(statistic: f64, [numerator, denominator]: [f64; 2]) -> f64 
         ..=0.0 => Ok(1.0),
         f64::INFINITY => Ok(0.0),
         _ if scaled.is_nan() => Err(()),
-        _ if denominator.is_infinite() => checked_gamma_ur(numerator / 2.0, scaled / 2.0).map_err(drop),
-        _ => checked_beta_reg(denominator / 2.0, numerator / 2.0, denominator / (denominator + scaled)).map_err(drop),
+        _ if denominator.is_infinite() => {
+            checked_gamma_ur(numerator / 2.0, scaled / 2.0).map_err(drop)
+        }
+        _ => checked_beta_reg(
+            denominator / 2.0,
+            numerator / 2.0,
+            denominator / (denominator + scaled),
+        )
+        .map_err(drop),
     };
     tail.unwrap_or(f64::NAN)
 }

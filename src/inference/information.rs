@@ -22,13 +22,21 @@ pub(super) struct Information {
 impl Information {
     /// Fails unless there are more rows than `parameters`, and few enough of those.
     pub fn require_rows<T: Clone>(data: &Data<T>, parameters: usize) -> Result<()> {
-        let (what, total) = ("a summary", data.total_weight().min(data.input().rows() as f64 + 1.0));
+        let (what, total) =
+            ("a summary", data.total_weight().min(data.input().rows() as f64 + 1.0));
         if parameters > 10_000 {
-            return Err(Error::TooLarge { what, side: parameters, limit: 10_000, remedy: "use fewer columns" });
+            return Err(Error::TooLarge {
+                what,
+                side: parameters,
+                limit: 10_000,
+                remedy: "use fewer columns",
+            });
         }
         match total > parameters as f64 {
             true => Ok(()),
-            false => Err(Error::NotEnoughRows { what, needed: parameters, total: data.total_weight() }),
+            false => {
+                Err(Error::NotEnoughRows { what, needed: parameters, total: data.total_weight() })
+            }
         }
     }
 

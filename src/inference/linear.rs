@@ -49,7 +49,11 @@ impl<O, P> Estimator<Linear, Squared, O, P> {
     /// # Errors
     /// Those of `fit`; a column that is constant or a combination of others; no more rows than
     /// coefficients.
-    pub fn summary<F: Float>(&self, x: impl AsMatrix<Elem = F>, y: impl AsVector<Elem = F>) -> Result<LinearSummary<F>>
+    pub fn summary<F: Float>(
+        &self,
+        x: impl AsMatrix<Elem = F>,
+        y: impl AsVector<Elem = F>,
+    ) -> Result<LinearSummary<F>>
     where
         P: Unpenalized,
     {
@@ -77,15 +81,20 @@ fn summarise<F: Float>(data: &Data, center: bool) -> Result<LinearSummary<F>> {
     let fit: LinearFit<F> = LinearRegression::new().fit_intercept(center).fit_data(data)?;
     let information = Information::new(x, weights, center)?;
     let (freedom, unexplained) = (n - k as f64, n * fit.noise_variance());
-    let (noise, total) = (unexplained / freedom, n * Target::columns(data.targets(), x.rows(), weights, center)?[0].variance);
+    let (noise, total) = (
+        unexplained / freedom,
+        n * Target::columns(data.targets(), x.rows(), weights, center)?[0].variance,
+    );
 
-    let mut slopes = Linear::<f64>::default().predict(fit.params(), x)?.remove_axis(Axis(1)).to_vec();
+    let mut slopes =
+        Linear::<f64>::default().predict(fit.params(), x)?.remove_axis(Axis(1)).to_vec();
     for (row, (slope, y)) in slopes.iter_mut().zip(data.targets()).enumerate() {
         *slope = (*slope - y) * (weights.share(row) * n * n / freedom).sqrt();
     }
     let spreads = [information.identity() * noise, information.spread_of(x, &slopes)];
     let (_, w, b) = fit.params().parts();
-    let covariances = [information.covariance(spreads[0].view())?, information.covariance(spreads[1].view())?];
+    let covariances =
+        [information.covariance(spreads[0].view())?, information.covariance(spreads[1].view())?];
     let tests = spreads.each_ref().map(|spread| information.wald(w, spread.view()));
     let table = Table::new((center.then_some(b[0]), w), covariances, tests, freedom);
     let log_likelihood = fit.log_likelihood();
@@ -118,14 +127,22 @@ impl<F: Float> LinearSummary<F> {
 
     fn intervals(&self, x: impl AsMatrix<Elem = F>, of_noise: f64) -> Result<Vec<[F; 2]>> {
         let LinearStatistics { coordinates, residual_standard_error, .. } = &self.statistics;
-        let (centers, unit) = (self.fit.predict(&x)?, residual_standard_error * t_bound(self.table.level, self.table.freedom));
+        let (centers, unit) = (
+            self.fit.predict(&x)?,
+            residual_standard_error * t_bound(self.table.level, self.table.freedom),
+        );
         let of_block = |block: &Block, reaches: &mut [f64]| {
-            for (reach, z) in reaches.iter_mut().zip(coordinates.of_block(block).chunks(coordinates.offsets.len())) {
+            for (reach, z) in reaches
+                .iter_mut()
+                .zip(coordinates.of_block(block).chunks(coordinates.offsets.len()))
+            {
                 *reach = unit * (of_noise + kernel::dot(z, z)).sqrt();
             }
         };
         let reaches = x.as_matrix().map_blocks(coordinates.origin.as_ref(), 1, of_block)?;
-        let interval = |(&center, &reach): (&F, &f64)| [center - F::from_f64(reach), center + F::from_f64(reach)];
+        let interval = |(&center, &reach): (&F, &f64)| {
+            [center - F::from_f64(reach), center + F::from_f64(reach)]
+        };
         Ok(centers.iter().zip(&reaches).map(interval).collect())
     }
 }
@@ -137,8 +154,13 @@ impl<F> fmt::Display for LinearSummary<F> {
         self.write_terms(f, &[], |term| term.interval.to_vec())?;
         let (error, freedom) = (rounded(s.residual_standard_error), s.degrees_of_freedom);
         writeln!(f, "Residual standard error {error} on {freedom} degrees of freedom")?;
-        let [plain, adjusted, statistic, p] = [s.r_squared, s.adjusted_r_squared, test.statistic, test.p_value].map(rounded);
-        writeln!(f, "R² {plain}, adjusted {adjusted}; F({}, {freedom}) = {statistic}, p = {p}", test.degrees_of_freedom)?;
+        let [plain, adjusted, statistic, p] =
+            [s.r_squared, s.adjusted_r_squared, test.statistic, test.p_value].map(rounded);
+        writeln!(
+            f,
+            "R² {plain}, adjusted {adjusted}; F({}, {freedom}) = {statistic}, p = {p}",
+            test.degrees_of_freedom
+        )?;
         write!(f, "Log-likelihood {:.2}, AIC {:.2}, BIC {:.2}", s.log_likelihood, s.aic, s.bic)
     }
 }

@@ -45,7 +45,11 @@ impl<O, P> Estimator<Linear<Class>, LogLoss, O, P> {
     ///
     /// # Errors
     /// Those of `fit`; more than two classes; a column that is constant or a combination of others.
-    pub fn summary<F: Float, C: Ord + Clone>(&self, x: impl AsMatrix<Elem = F>, labels: impl AsVector<Elem = C>) -> Result<LogisticSummary<F, C>>
+    pub fn summary<F: Float, C: Ord + Clone>(
+        &self,
+        x: impl AsMatrix<Elem = F>,
+        labels: impl AsVector<Elem = C>,
+    ) -> Result<LogisticSummary<F, C>>
     where
         P: Unpenalized,
     {
@@ -66,7 +70,11 @@ impl<O, P> Estimator<Linear<Class>, LogLoss, O, P> {
     }
 }
 
-fn summarise<F: Float, C: Ord + Clone>(model: &Linear<Class>, data: Data, labels: ArrayView1<C>) -> Result<LogisticSummary<F, C>> {
+fn summarise<F: Float, C: Ord + Clone>(
+    model: &Linear<Class>,
+    data: Data,
+    labels: ArrayView1<C>,
+) -> Result<LogisticSummary<F, C>> {
     if model.class_weights != Default::default() {
         return Err(Error::ClassWeightsInSummary);
     }
@@ -74,7 +82,8 @@ fn summarise<F: Float, C: Ord + Clone>(model: &Linear<Class>, data: Data, labels
     if classes.len() != 2 {
         return Err(Error::NotBinary { what: "a summary", classes: classes.len() });
     }
-    let (x, weights, n, center) = (data.input(), data.row_weights(), data.total_weight(), model.fit_intercept);
+    let (x, weights, n, center) =
+        (data.input(), data.row_weights(), data.total_weight(), model.fit_intercept);
     let k = x.columns() + usize::from(center);
     Information::require_rows(&data, k)?;
     let newton = Estimator::from_parts(model.clone(), LogLoss, Newton::new().tolerance(1e-10));
@@ -95,7 +104,10 @@ fn summarise<F: Float, C: Ord + Clone>(model: &Linear<Class>, data: Data, labels
     let null_chance = if center { second_class } else { 0.5 };
     let null_deviance = 2.0 * n * entropy(&[null_chance, 1.0 - null_chance])?;
     let deviance = 2.0 * n * fit.report().objective;
-    let covariances = [information.covariance(information.identity().view())?, information.covariance(spread.view())?];
+    let covariances = [
+        information.covariance(information.identity().view())?,
+        information.covariance(spread.view())?,
+    ];
     let tests = [null_deviance - deviance, information.wald(w, spread.view())];
     let table = Table::new((center.then_some(b[0]), w), covariances, tests, f64::INFINITY);
     let statistics = LogisticStatistics {
@@ -121,10 +133,20 @@ impl<F, C> LogisticSummary<F, C> {
 impl<F: Float, C: Clone + fmt::Debug> fmt::Display for LogisticSummary<F, C> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let (s, test, classes) = (&self.statistics, self.overall_test(), self.fit.classes());
-        writeln!(f, "Log-odds of {:?} over {:?}, on {} observations", classes[1], classes[0], s.observations)?;
-        self.write_terms(f, &["odds ratio"], |term| [term.estimate, term.interval[0], term.interval[1]].map(f64::exp).to_vec())?;
+        writeln!(
+            f,
+            "Log-odds of {:?} over {:?}, on {} observations",
+            classes[1], classes[0], s.observations
+        )?;
+        self.write_terms(f, &["odds ratio"], |term| {
+            [term.estimate, term.interval[0], term.interval[1]].map(f64::exp).to_vec()
+        })?;
         let [share, statistic, p] = [s.pseudo_r_squared, test.statistic, test.p_value].map(rounded);
-        writeln!(f, "Deviance {:.2}, null deviance {:.2}, McFadden's R² {share}", s.deviance, s.null_deviance)?;
+        writeln!(
+            f,
+            "Deviance {:.2}, null deviance {:.2}, McFadden's R² {share}",
+            s.deviance, s.null_deviance
+        )?;
         writeln!(f, "χ²({}) = {statistic}, p = {p}", test.degrees_of_freedom)?;
         write!(f, "Log-likelihood {:.2}, AIC {:.2}, BIC {:.2}", s.log_likelihood, s.aic, s.bic)
     }

@@ -143,26 +143,46 @@ impl<Fit, Statistics> Summary<Fit, Statistics> {
             let standard_error = variance.max(0.0).sqrt();
             let statistic = estimate / standard_error;
             let interval = [-bound, bound].map(|bound| estimate + bound * standard_error);
-            Term { name, estimate, standard_error, statistic, p_value: two_sided_t_tail(statistic, *freedom), interval }
+            Term {
+                name,
+                estimate,
+                standard_error,
+                statistic,
+                p_value: two_sided_t_tail(statistic, *freedom),
+                interval,
+            }
         };
         let names = intercept.into_iter().chain(names.iter().cloned());
         names.zip(estimates).zip(self.covariance().diag()).map(term).collect()
     }
 
     /// Writes a line for each term: its usual figures, and then the `last` ones under their `titles`.
-    pub(super) fn write_terms(&self, f: &mut fmt::Formatter, titles: &[&str], last: impl Fn(&Term) -> Vec<f64>) -> fmt::Result {
+    pub(super) fn write_terms(
+        &self,
+        f: &mut fmt::Formatter,
+        titles: &[&str],
+        last: impl Fn(&Term) -> Vec<f64>,
+    ) -> fmt::Result {
         let (terms, tail) = (self.terms(), 50.0 * (1.0 - self.table.level));
         let width = terms.iter().map(|term| term.name.chars().count()).max().unwrap_or(0);
         let error = if self.table.is_robust { "robust s.e." } else { "std. error" };
         let statistic = if self.table.freedom.is_finite() { "t" } else { "z" };
         let ends = [tail, 100.0 - tail].map(|end| format!("{}%", (end * 1e6).round() / 1e6));
         write!(f, "{:width$}", "")?;
-        for title in ["estimate", error, statistic, "p"].iter().chain(titles).copied().chain(ends.iter().map(String::as_str)) {
+        for title in ["estimate", error, statistic, "p"]
+            .iter()
+            .chain(titles)
+            .copied()
+            .chain(ends.iter().map(String::as_str))
+        {
             write!(f, " {title:>11}")?;
         }
         for term in &terms {
             write!(f, "\n{:width$}", term.name)?;
-            for figure in [term.estimate, term.standard_error, term.statistic, term.p_value].into_iter().chain(last(term)) {
+            for figure in [term.estimate, term.standard_error, term.statistic, term.p_value]
+                .into_iter()
+                .chain(last(term))
+            {
                 write!(f, " {:>11}", rounded(figure))?;
             }
         }

@@ -30,5 +30,6 @@ pub(crate) use prefetch::{Upcoming, prefetch};
 pub(crate) use product::{SparseRows, add_product, add_transposed_product};
 pub(crate) use shared::{Row, Rows, SharedRows};
 pub(crate) use slices::{
-    add_column_sums, add_moments, add_scaled, all_finite, convert, dot, sum, transpose,
+    BYTE_ROWS, add_column_sums, add_moments, add_scaled, all_finite, byte_products, convert, dot,
+    sum, transpose,
 };

@@ -3,6 +3,7 @@
 use bytemuck::{cast_slice, cast_slice_mut};
 use pulp::Simd;
 
+use super::prefetch::prefetch;
 use super::slices::add_scaled_with;
 use super::tile::{Strided, Tile};
 use super::{Float, dispatch::dispatch, vector::Vector};
@@ -146,13 +147,26 @@ impl<'a, F: Float> SparseRows<'a, F> {
         (&self.columns[range.clone()], &self.values[range])
     }
 
+    /// Each entry of row `i`, with the column of one some way ahead. A row's end cannot be
+    /// predicted, so the processor would not start on those by itself.
+    #[inline(always)]
+    fn row_with_later_columns(self, i: usize) -> impl Iterator<Item = (usize, F, usize)> {
+        let ((columns, values), ahead) = (self.row(i), self.starts[i] + 48);
+        let later = self.columns.get(ahead..ahead + columns.len()).unwrap_or(columns);
+        columns.iter().zip(values).zip(later).map(|((&j, &x), &later)| (j, x, later))
+    }
+
     /// out += self·w.
     pub fn add_product(self, w: &[F], out: &mut [F]) {
         let outputs = out.len() / (self.starts.len() - 1);
         if outputs == 1 {
             for (i, out) in out.iter_mut().enumerate() {
-                let (columns, values) = self.row(i);
-                *out += columns.iter().zip(values).map(|(&j, &x)| x * w[j]).sum();
+                let mut sum = F::zero();
+                for (j, x, later) in self.row_with_later_columns(i) {
+                    w.get(later).into_iter().for_each(prefetch);
+                    sum += x * w[j];
+                }
+                *out += sum;
             }
             return;
         }

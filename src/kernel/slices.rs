@@ -136,6 +136,22 @@ pub(crate) fn transpose<'a, A: Float, B: Float>(
     }
 }
 
+/// The rows that [`byte_products`] takes at once: their sums fill half of AVX2's registers.
+pub(crate) const BYTE_ROWS: usize = 64;
+
+/// The product of `v` with each of some rows, which are given column by column.
+pub(crate) fn byte_products(columns: &[[i8; BYTE_ROWS]], v: &[f32]) -> [f32; BYTE_ROWS] {
+    dispatch!(|_simd| {
+        let mut sums = [0.0; BYTE_ROWS];
+        for (column, v) in columns.iter().zip(v) {
+            for i in 0..BYTE_ROWS {
+                sums[i] += f32::from(column[i]) * v;
+            }
+        }
+        sums
+    })
+}
+
 /// Whether no value is NaN or infinite. It does not stop early, so that it vectorises.
 pub(crate) fn all_finite<F: Float>(values: &[F]) -> bool {
     values.iter().fold(true, |all, x| all & x.is_finite())

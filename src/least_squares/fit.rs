@@ -68,12 +68,22 @@ pub struct LinearFit<F = f64> {
 }
 
 impl<F: Float> LinearFit<F> {
-    pub(crate) fn new((loss, penalty): (&impl Loss, Penalty), data: &Data, params: Coefficients, report: Report) -> Result<Self> {
+    pub(crate) fn new(
+        (loss, penalty): (&impl Loss, Penalty),
+        data: &Data,
+        params: Coefficients,
+        report: Report,
+    ) -> Result<Self> {
         let noise_variance = match loss.constant_curvature() {
-            Some(curvature) => 2.0 * (report.objective - penalty.value(params.parts().1)).max(0.0) / curvature,
+            Some(curvature) => {
+                2.0 * (report.objective - penalty.value(params.parts().1)).max(0.0) / curvature
+            }
             None => {
-                let (predictions, weights) = (params.predict::<f64>(loss.link(), data.input())?, data.row_weights());
-                let square = |(row, (y, found)): (usize, (&f64, &f64))| weights.share(row) * (y - found) * (y - found);
+                let (predictions, weights) =
+                    (params.predict::<f64>(loss.link(), data.input())?, data.row_weights());
+                let square = |(row, (y, found)): (usize, (&f64, &f64))| {
+                    weights.share(row) * (y - found) * (y - found)
+                };
                 data.targets().iter().zip(&predictions).enumerate().map(square).sum()
             }
         };

@@ -13,7 +13,11 @@ use crate::prior::Prior;
 
 impl<L, O, P> Estimator<Linear, L, O, P> {
     /// Fits each column of `y` as `fit` would, reading and factorising `x` once for them all.
-    pub fn fit_outputs<F: Float>(&self, x: impl AsMatrix<Elem = F>, y: impl AsMatrix<Elem = F>) -> Result<MultiOutputFit<F>>
+    pub fn fit_outputs<F: Float>(
+        &self,
+        x: impl AsMatrix<Elem = F>,
+        y: impl AsMatrix<Elem = F>,
+    ) -> Result<MultiOutputFit<F>>
     where
         L: Loss,
         O: Optimizer<f64, Linear, L, P>,
@@ -34,7 +38,10 @@ impl<L, O, P> Estimator<Linear, L, O, P> {
         O: Optimizer<f64, Linear, L, P>,
         P: Prior,
     {
-        MultiOutputFit::new(self.train(&Data::with_outputs(&x, &y)?.weighted(&weights)?)?, self.loss.link())
+        MultiOutputFit::new(
+            self.train(&Data::with_outputs(&x, &y)?.weighted(&weights)?)?,
+            self.loss.link(),
+        )
     }
 }
 

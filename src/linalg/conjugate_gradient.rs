@@ -24,7 +24,14 @@ impl<M: Fn(&[f64], &mut [f64])> ConjugateGradient<M> {
     pub fn new(b: Vec<f64>, precondition: M) -> Self {
         let (solution, mut scaled) = (vec![0.0; b.len()], vec![0.0; b.len()]);
         precondition(&b, &mut scaled);
-        Self { solution, energy: dot(&b, &scaled), residual: b, precondition, direction: scaled.clone(), scaled }
+        Self {
+            solution,
+            energy: dot(&b, &scaled),
+            residual: b,
+            precondition,
+            direction: scaled.clone(),
+            scaled,
+        }
     }
 
     /// Takes a step and returns how far it lowered xᵀAx/2 − bᵀx, or `None` if A is flat along it.
@@ -39,7 +46,8 @@ impl<M: Fn(&[f64], &mut [f64])> ConjugateGradient<M> {
         (self.precondition)(&self.residual, &mut self.scaled);
         let energy = dot(&self.residual, &self.scaled);
         let (momentum, decrease) = (energy / self.energy, 0.5 * length * self.energy);
-        (self.direction.iter_mut().zip(&self.scaled)).for_each(|(d, scaled)| *d = scaled + momentum * *d);
+        (self.direction.iter_mut().zip(&self.scaled))
+            .for_each(|(d, scaled)| *d = scaled + momentum * *d);
         self.energy = energy;
         Some(decrease)
     }

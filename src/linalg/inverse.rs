@@ -70,14 +70,16 @@ impl GramInverse {
             let mut unit = vec![0.0; c + 1];
             unit[c] = 1.0;
             self.factor.solve_upper(&mut unit);
-            (unit.iter().enumerate()).for_each(|(i, value)| root[[self.columns[i], c]] = self.scales[i] * value);
+            (unit.iter().enumerate())
+                .for_each(|(i, value)| root[[self.columns[i], c]] = self.scales[i] * value);
         }
         root
     }
 
     /// T⁻¹·`w`.
     pub fn undo_root(&self, w: &[f64]) -> Vec<f64> {
-        let unscaled: Vec<f64> = self.columns.iter().zip(&self.scales).map(|(&j, scale)| w[j] / scale).collect();
+        let unscaled: Vec<f64> =
+            self.columns.iter().zip(&self.scales).map(|(&j, scale)| w[j] / scale).collect();
         self.factor.times_upper(&unscaled)
     }
 

@@ -16,7 +16,7 @@ mod conjugate_gradient;
 mod inverse;
 mod pivoted;
 
-use ndarray::{Array2, ArrayView2};
+use ndarray::{Array2, ArrayRef2, ArrayView2};
 
 pub(crate) use self::backend::triangular_factor;
 pub(crate) use self::cholesky::Cholesky;
@@ -58,7 +58,7 @@ fn scaled(
 
 /// Row `i` of a matrix whose rows are contiguous.
 #[inline]
-pub(crate) fn row(matrix: &Array2<f64>, i: usize) -> &[f64] {
+pub(crate) fn row(matrix: &ArrayRef2<f64>, i: usize) -> &[f64] {
     matrix.row(i).to_slice().expect("the matrix is row-major")
 }
 

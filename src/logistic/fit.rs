@@ -24,7 +24,8 @@ impl<L, O, P> Estimator<Linear<Class>, L, O, P> {
         O: Optimizer<f64, Linear<Class>, L, P>,
         P: Prior,
     {
-        let (data, classes) = label(Data::unlabeled(&x)?, labels.as_vector(), &self.model.class_weights)?;
+        let (data, classes) =
+            label(Data::unlabeled(&x)?, labels.as_vector(), &self.model.class_weights)?;
         self.fit_classes(&data, classes)
     }
 
@@ -51,7 +52,11 @@ impl<L, O, P> Estimator<Linear<Class>, L, O, P> {
         self
     }
 
-    pub(crate) fn fit_classes<F: Float, C: Clone>(&self, data: &Data<Class>, classes: Vec<C>) -> Result<LogisticFit<F, C>>
+    pub(crate) fn fit_classes<F: Float, C: Clone>(
+        &self,
+        data: &Data<Class>,
+        classes: Vec<C>,
+    ) -> Result<LogisticFit<F, C>>
     where
         L: Loss<f64, Class>,
         O: Optimizer<f64, Linear<Class>, L, P>,
@@ -59,6 +64,12 @@ impl<L, O, P> Estimator<Linear<Class>, L, O, P> {
     {
         let Fitted { params, report, .. } = self.train(data)?;
         let penalty = self.prior.penalty(data.total_weight())?;
+        if report.stop == Stop::BudgetSpent
+            && self.optimizer.chooses_its_budget()
+            && penalty.is_zero()
+        {
+            separation::check_by_descent(&self.model, &self.loss, data, params.clone())?;
+        }
         LogisticFit::new((&self.model, &self.loss, penalty), data, classes, (params, report))
     }
 }
@@ -129,7 +140,9 @@ impl<F: Float, C: Clone> LogisticFit<F, C> {
         let x = x.as_matrix();
         let mut best = vec![0; x.rows()];
         let cutoff = self.cutoff;
-        x.map_affine(self.params.parts(), &mut best, |scores, best| best_classes(scores, cutoff, best))?;
+        x.map_affine(self.params.parts(), &mut best, |scores, best| {
+            best_classes(scores, cutoff, best)
+        })?;
         let label = |&class: &Class| self.classes[class as usize].clone();
         Ok(best.iter().map(label).collect())
     }

@@ -9,20 +9,32 @@ use crate::matrix::Data;
 const MOST_CLASSES: usize = 10_000;
 
 /// The data with its classes as targets and their weights applied, and the sorted labels.
-pub(crate) fn label<'a, C: Ord + Clone>(data: Data<'a>, labels: ArrayView1<C>, class_weights: &ClassWeights) -> Result<(Data<'a, Class>, Vec<C>)> {
+pub(crate) fn label<'a, C: Ord + Clone>(
+    data: Data<'a>,
+    labels: ArrayView1<C>,
+    class_weights: &ClassWeights,
+) -> Result<(Data<'a, Class>, Vec<C>)> {
     data.check_length("y", labels.len())?;
     let (classes, indices) = encode(labels, data.weights())?;
     let data = weigh_classes(data.with_targets(indices)?, classes.len(), class_weights)?;
     Ok((data, classes))
 }
 
-fn weigh_classes<'a>(data: Data<'a, Class>, classes: usize, class_weights: &ClassWeights) -> Result<Data<'a, Class>> {
+fn weigh_classes<'a>(
+    data: Data<'a, Class>,
+    classes: usize,
+    class_weights: &ClassWeights,
+) -> Result<Data<'a, Class>> {
     let own = |row: usize| data.weights().map_or(1.0, |weights| weights[row]);
     let rows = || data.targets().iter().enumerate().map(|(row, &class)| (own(row), class as usize));
     let factors = match class_weights {
         ClassWeights::Equal => return Ok(data),
         ClassWeights::Each(factors) if factors.len() != classes => {
-            return Err(Error::WrongCount { input: "class weights", expected: classes, found: factors.len() });
+            return Err(Error::WrongCount {
+                input: "class weights",
+                expected: classes,
+                found: factors.len(),
+            });
         }
         ClassWeights::Each(factors) => factors.clone(),
         ClassWeights::Balanced => {

@@ -58,6 +58,21 @@ pub(super) fn check(
     }
 }
 
+/// The same from `rough` coefficients, which are not yet far out along any direction.
+pub(super) fn check_by_descent(
+    model: &Linear<Class>,
+    loss: &impl Loss<f64, Class>,
+    data: &Data<Class>,
+    mut rough: Coefficients,
+) -> Result<()> {
+    if loss.attains_minimum() {
+        return Ok(());
+    }
+    let objective = Objective::new((model, loss, &Flat), data, None)?;
+    GradientDescent::new().steps(200).minimize(&objective, &mut rough)?;
+    check(model, data, &rough)
+}
+
 fn to_margins(scores: &mut [f64], class: Class) {
     match scores {
         [log_odds] if class == 0 => *log_odds = -*log_odds,

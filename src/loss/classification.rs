@@ -37,6 +37,10 @@ macro_rules! log_loss {
                 mean_variance(gradients, hints);
             }
 
+            fn ignores_shifts(&self) -> bool {
+                true
+            }
+
             fn attains_minimum(&self) -> bool {
                 false
             }

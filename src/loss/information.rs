@@ -32,17 +32,26 @@ pub fn kl_divergence(q: impl AsVector<Elem: Float>, p: impl AsVector<Elem: Float
     expectation(q, p, |q, p| q.ln() - p.ln()).map(|divergence| divergence.max(0.0))
 }
 
-fn expectation(q: impl AsVector<Elem: Float>, p: impl AsVector<Elem: Float>, of: fn(f64, f64) -> f64) -> Result<f64> {
+fn expectation(
+    q: impl AsVector<Elem: Float>,
+    p: impl AsVector<Elem: Float>,
+    of: fn(f64, f64) -> f64,
+) -> Result<f64> {
     let (q, p) = (distribution("q", q)?, distribution("p", p)?);
     if q.len() != p.len() {
-        return Err(Error::WrongCount { input: "probabilities in p", expected: q.len(), found: p.len() });
+        return Err(Error::WrongCount {
+            input: "probabilities in p",
+            expected: q.len(),
+            found: p.len(),
+        });
     }
     Ok(q.into_iter().zip(p).filter(|&(q, _)| q > 0.0).map(|(q, p)| q * of(q, p)).sum())
 }
 
 fn distribution(input: &'static str, values: impl AsVector<Elem: Float>) -> Result<Vec<f64>> {
     let values: Vec<f64> = values.as_vector().iter().map(|value| value.as_f64()).collect();
-    let (sum, least) = (values.iter().sum::<f64>(), values.iter().copied().fold(f64::INFINITY, f64::min));
+    let (sum, least) =
+        (values.iter().sum::<f64>(), values.iter().copied().fold(f64::INFINITY, f64::min));
     let is_valid = least >= 0.0 && (sum - 1.0).abs() <= 1e-5;
     is_valid.then_some(values).ok_or(Error::NotADistribution { input, sum, least })
 }

@@ -56,6 +56,12 @@ pub trait Loss<F: Float = f64, T = F>: Sync {
         hints.fill(F::one());
     }
 
+    /// Whether adding one number to a target's whole run of scores changes nothing. If so,
+    /// `curvature_hint` may be asked for a hint per score instead.
+    fn ignores_shifts(&self) -> bool {
+        false
+    }
+
     /// `Some(c)` if the loss is c·(score − target)²/2, which lets solvers take short cuts.
     fn constant_curvature(&self) -> Option<f64> {
         None

@@ -60,7 +60,13 @@ impl<F: Float> Loss<F> for Huber {
 
 impl Curvature for Huber {
     /// Beyond δ, a hundredth of the hint stands in for zero, so that a step is always finite.
-    fn curvatures(&self, scores: &[f64], targets: &[f64], gradients: &[f64], curvatures: &mut [f64]) {
+    fn curvatures(
+        &self,
+        scores: &[f64],
+        targets: &[f64],
+        gradients: &[f64],
+        curvatures: &mut [f64],
+    ) {
         self.curvature_hint(scores, targets, gradients, curvatures);
         curvatures.iter_mut().filter(|hint| **hint < 1.0).for_each(|hint| *hint *= 0.01);
     }
@@ -97,7 +103,8 @@ impl Loss for Poisson {
 
     /// The larger of μ and y, since the curvature grows to y on the way to the minimum.
     fn curvature_hint(&self, _: &[f64], targets: &[f64], gradients: &[f64], hints: &mut [f64]) {
-        (hints.iter_mut().zip(targets).zip(gradients)).for_each(|((hint, y), g)| *hint = y + g.max(0.0));
+        (hints.iter_mut().zip(targets).zip(gradients))
+            .for_each(|((hint, y), g)| *hint = y + g.max(0.0));
     }
 
     fn check_targets(&self, targets: &[f64]) -> Result<()> {
@@ -112,6 +119,7 @@ impl Loss for Poisson {
 
 impl Curvature for Poisson {
     fn curvatures(&self, scores: &[f64], _: &[f64], _: &[f64], curvatures: &mut [f64]) {
-        (curvatures.iter_mut().zip(scores)).for_each(|(c, score)| *c = score.min(Self::LARGEST_SCORE).exp());
+        (curvatures.iter_mut().zip(scores))
+            .for_each(|(c, score)| *c = score.min(Self::LARGEST_SCORE).exp());
     }
 }

@@ -97,14 +97,23 @@ impl<'a, T: Clone> Data<'a, T> {
 
     /// The same targets and weights for another matrix of as many rows.
     pub(crate) fn with_input<'b>(&'b self, input: Matrix<'b>) -> Data<'b, T> {
-        Data { input, targets: self.targets().into(), weights: self.weights().map(Cow::from), total_weight: self.total_weight }
+        Data {
+            input,
+            targets: self.targets().into(),
+            weights: self.weights().map(Cow::from),
+            total_weight: self.total_weight,
+        }
     }
 
     /// The same data with no weight on `rows`, which must not be all that have any.
     pub(crate) fn without_rows(&self, rows: &[usize]) -> Data<'_, T> {
         let mut weights = self.weights().map_or_else(|| vec![1.0; self.input.rows()], Vec::from);
         rows.iter().for_each(|&row| weights[row] = 0.0);
-        Data { total_weight: kernel::sum(&weights), weights: Some(weights.into()), ..self.with_input(self.input.view()) }
+        Data {
+            total_weight: kernel::sum(&weights),
+            weights: Some(weights.into()),
+            ..self.with_input(self.input.view())
+        }
     }
 
     /// The targets of some rows.

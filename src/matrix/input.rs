@@ -145,7 +145,11 @@ impl<'a> Matrix<'a> {
                 Layout::Dense(view) => Layout::Dense(view.view()),
                 Layout::Sparse(csr) => {
                     let SparseRows { starts, columns, values } = csr.rows();
-                    Layout::Sparse(Csr { starts: starts.into(), columns: columns.into(), values: values.into() })
+                    Layout::Sparse(Csr {
+                        starts: starts.into(),
+                        columns: columns.into(),
+                        values: values.into(),
+                    })
                 }
             }
         }

@@ -34,7 +34,8 @@ impl<'a> RowWeights<'a> {
         let trace = (1e-12 * kernel::sum(curvatures)).max(1e-100);
         match self.values {
             None => curvatures.iter_mut().for_each(|c| *c = c.max(trace / self.total)),
-            Some(_) => (0..curvatures.len()).for_each(|at| curvatures[at] = curvatures[at].max(trace * self.share(at / width))),
+            Some(_) => (0..curvatures.len())
+                .for_each(|at| curvatures[at] = curvatures[at].max(trace * self.share(at / width))),
         }
     }
 
@@ -180,7 +181,8 @@ impl Moments {
 
     /// The means as measured from another origin.
     pub fn means_from(&self, other: Option<&Origin>) -> Vec<f64> {
-        let mean = |(j, offset)| (Origin::at(self.origin.as_ref(), j) - Origin::at(other, j)) + offset;
+        let mean =
+            |(j, offset)| (Origin::at(self.origin.as_ref(), j) - Origin::at(other, j)) + offset;
         self.offsets.iter().enumerate().map(mean).collect()
     }
 

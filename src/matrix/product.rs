@@ -105,7 +105,7 @@ impl Pass<'_> {
         let pass = self.block_rows(Gram::BLOCK_ROWS).work_per_entry(1 + width / 20);
         let start = || (Gram::new(width), B::default());
         let merge = |(gram, _): &mut (Gram, B), (other, _): (Gram, B)| gram.merge(&other);
-        pass.state_length(2 * width * width).fold(start, add, merge).0.lower_triangle()
+        pass.state_length(width * width).fold(start, add, merge).0.lower_triangle()
     }
 
     /// The `length` sums to which `add` adds each block's share.

@@ -46,12 +46,12 @@ impl ColumnSubset {
         self.columns.len()
     }
 
-    pub fn into_columns(self) -> Vec<usize> {
-        self.columns
-    }
-
     /// Writes a sparse row's entries in these columns to the start of `kept`, and counts them.
-    fn filter<A: Float>(&self, (columns, values): (&[usize], &[A]), kept: &mut (Vec<usize>, Vec<A>)) -> usize {
+    fn filter<A: Float>(
+        &self,
+        (columns, values): (&[usize], &[A]),
+        kept: &mut (Vec<usize>, Vec<A>),
+    ) -> usize {
         if kept.0.len() < columns.len() {
             *kept = (vec![0; columns.len()], vec![A::zero(); columns.len()]);
         }
@@ -108,7 +108,8 @@ impl<F: Float> Reader<F> {
         let stored = |j: usize| subset.map_or(j, |subset| subset.columns[j]);
         if view.strides()[0] == 1 && source.selection.is_none() {
             let block = view.slice(s![rows, ..]);
-            let column = |j: usize| block.column(stored(j)).to_slice().expect("the row stride is 1");
+            let column =
+                |j: usize| block.column(stored(j)).to_slice().expect("the row stride is 1");
             kernel::transpose(column, width, origin, &mut self.values);
         } else {
             for (position, target) in rows.zip(self.values.chunks_mut(width)) {

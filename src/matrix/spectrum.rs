@@ -34,12 +34,14 @@ impl<'a> Decomposition<'a> {
         // A variance that is r of the largest keeps 16 + log₁₀ r digits.
         let is_by_gram = spectrum.values[k - 1] > 1e-7 * spectrum.values[0];
         if !is_by_gram {
-            let factor = if is_wide { x.dense_columns().reversed_axes() } else { x.triangular_factor(&[]) };
+            let factor =
+                if is_wide { x.dense_columns().reversed_axes() } else { x.triangular_factor(&[]) };
             spectrum = linalg::svd(factor.view())?;
             spectrum.values.iter_mut().for_each(|value| *value *= *value);
         } else if is_wide {
             // If u is an eigenvector of AAᵀ with eigenvalue λ, then Aᵀu/√λ is one of AᵀA.
-            let (lengths, u) = (aview1(&spectrum.values[..k]).sqrt(), spectrum.vectors.slice(s![..k, ..]));
+            let (lengths, u) =
+                (aview1(&spectrum.values[..k]).sqrt(), spectrum.vectors.slice(s![..k, ..]));
             spectrum.vectors = (x.transposed_times(u.t()) / lengths).reversed_axes();
         }
         Ok(Self { x, spectrum, is_by_gram })
@@ -47,7 +49,11 @@ impl<'a> Decomposition<'a> {
 
     /// Every axis along which the data can vary, for `what`, with the target and its covariance
     /// with each axis.
-    pub fn for_regression(data: &'a Data, center: bool, what: &'static str) -> Result<(Self, Target, Vec<f64>)> {
+    pub fn for_regression(
+        data: &'a Data,
+        center: bool,
+        what: &'static str,
+    ) -> Result<(Self, Target, Vec<f64>)> {
         let (n, p) = (data.input().rows(), data.input().columns());
         let side = if data.input().is_sparse() { p } else { p.min(n) };
         if side > LARGEST_SIDE {

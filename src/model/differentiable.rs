@@ -63,8 +63,10 @@ pub trait Differentiable:
     /// deviations from zero, which saves digits and steps.
     fn recenter(&self, _params: &mut Self::Params, _data: &Data<Self::Target>, _reach: f64) {}
 
-    /// The units in which to measure a step, given each row's share of the loss's curvature and
-    /// the strength of the L2 penalty. It changes the speed of a search and not its answer.
+    /// The units in which to measure a step, given the strength of the L2 penalty and each row's
+    /// share of the loss's curvature (or each score's, if the loss ignores shifts).
+    ///
+    /// It changes the speed of a search and not its answer.
     fn preconditioner(
         &self,
         params: &Self::Params,

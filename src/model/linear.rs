@@ -38,7 +38,11 @@ pub(crate) struct LinearShape {
 
 impl<T> Linear<T> {
     pub(crate) fn shape(&self, params: &Coefficients) -> LinearShape {
-        LinearShape { origin: params.origin.clone(), outputs: params.outputs, center: self.fit_intercept }
+        LinearShape {
+            origin: params.origin.clone(),
+            outputs: params.outputs,
+            center: self.fit_intercept,
+        }
     }
 }
 

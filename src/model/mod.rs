@@ -4,8 +4,8 @@ mod differentiable;
 mod linear;
 
 pub use differentiable::Differentiable;
-pub use linear::{Coefficients, Linear, LinearTarget};
 pub(crate) use linear::LinearShape;
+pub use linear::{Coefficients, Linear, LinearTarget};
 
 use crate::error::Result;
 use crate::kernel::Float;

@@ -48,12 +48,9 @@ impl<'a> Curved<'a> {
     /// Calls `use_them` with the mean diagonal curvature of each row's scores.
     pub fn with_row_curvatures<R>(&self, use_them: impl FnOnce(&[f64]) -> R) -> R {
         let k = self.shape.outputs;
-        let mean = |row: &[f64]| match (self.coupled, kernel::sum(row)) {
-            (true, total) if total > 0.0 => {
-                let variance: f64 = row.iter().map(|c| c * (1.0 - c / total)).sum();
-                variance.max(1e-12 * total) / (k - 1) as f64
-            }
-            (_, total) => total / k as f64,
+        let mean = |row: &[f64]| match self.coupled {
+            true => coupled_diagonal(row).sum::<f64>() / (k - 1) as f64,
+            false => kernel::sum(row) / k as f64,
         };
         match k {
             1 => use_them(&self.curvatures),
@@ -63,12 +60,19 @@ impl<'a> Curved<'a> {
 
     /// With one score and `Sampling::Every`, this is the Hessian itself.
     pub fn preconditioner(&self, sampling: Sampling) -> Result<Preconditioner> {
-        self.with_row_curvatures(|rows| Preconditioner::linear(self.x, rows, self.penalty.l2, &self.shape, sampling))
+        let of = |curvatures: &[f64]| {
+            Preconditioner::linear(self.x, curvatures, self.penalty.l2, &self.shape, sampling)
+        };
+        if !(self.coupled && Preconditioner::affords_blocks(self.x, self.shape.outputs)) {
+            return self.with_row_curvatures(of);
+        }
+        of(&Vec::from_iter(self.curvatures.chunks(self.shape.outputs).flat_map(coupled_diagonal)))
     }
 
     /// The Hessian times `v`, in one pass.
     pub fn times_hessian(&self, v: &[f64]) -> Vec<f64> {
-        let (k, center, coupled, all) = (self.shape.outputs, self.shape.center, self.coupled, &self.curvatures);
+        let (k, center, coupled, all) =
+            (self.shape.outputs, self.shape.center, self.coupled, &self.curvatures);
         let (weights, intercepts) = v.split_at(v.len() - k);
         let add = |block: &Block, product: &mut [f64]| {
             let mut scores = vec![0.0; block.rows() * k];
@@ -97,4 +101,10 @@ impl<'a> Curved<'a> {
     pub fn origin(&self) -> Option<&Origin> {
         self.shape.origin.as_ref()
     }
+}
+
+/// The diagonal of diag(c) − ccᵀ/Σc, kept above zero where c is.
+fn coupled_diagonal(c: &[f64]) -> impl Iterator<Item = f64> {
+    let total = kernel::sum(c).max(f64::MIN_POSITIVE);
+    c.iter().map(move |c| c * (1.0 - c / total).max(1e-12))
 }

@@ -66,7 +66,12 @@ impl<M: Differentiable, L: Loss<f64, M::Target>, P> Objective<'_, f64, M, L, P> 
         let objective = self.penalty_only();
         let visit = |sums: &mut Sums, block: &Block, out: &mut [f64]| {
             weights.shares(block.range(), &mut sums.shares);
-            objective.add_block(params, (block, objective.data.targets_of(block.range())), sums, Curvatures { out, exact });
+            objective.add_block(
+                params,
+                (block, objective.data.targets_of(block.range())),
+                sums,
+                Curvatures { out, exact },
+            );
         };
         let pass = Pass::new(x, model.scores_per_row(params)).from(model.origin(params));
         let sums = Sums::over(pass, gradient.len(), out, &visit);

@@ -1,12 +1,12 @@
 //! An objective as a search by gradients sees it: a function of a flat list of numbers.
 
+use super::gradient::{CurvatureOf, Curvatures};
+use super::line_search::Proposal;
+use super::{Objective, Preconditioner};
 use crate::error::{Error, Result};
 use crate::kernel::{self, add_scaled, dot};
 use crate::loss::Loss;
 use crate::model::Differentiable;
-use super::gradient::{CurvatureOf, Curvatures};
-use super::line_search::Proposal;
-use super::{Objective, Preconditioner};
 
 /// Parameters, with the objective there and the gradient of all of it but the L1 penalty.
 #[derive(Clone)]
@@ -52,7 +52,6 @@ impl Secant {
     }
 }
 
-
 /// Hides the types of the model, loss and prior, so that the search is compiled once.
 pub(super) trait Landscape {
     /// Fills in the point's value and gradient.
@@ -90,7 +89,11 @@ impl<'a, 'b, M: Differentiable, L: Loss<f64, M::Target>, P> Flattened<'a, 'b, M,
         Self { exact: Some(exact), ..self }
     }
 
-    fn evaluate_with(&mut self, point: &mut Point, curvatures: Curvatures<L, M::Target>) -> Result<()> {
+    fn evaluate_with(
+        &mut self,
+        point: &mut Point,
+        curvatures: Curvatures<L, M::Target>,
+    ) -> Result<()> {
         self.params.as_mut().copy_from_slice(&point.at);
         let loss = (self.objective).evaluate(self.params, &mut point.gradient, curvatures)?;
         point.value = loss + self.objective.penalty_value(self.params);
@@ -110,12 +113,19 @@ impl<M: Differentiable, L: Loss<f64, M::Target>, P> Landscape for Flattened<'_, 
     }
 
     fn survey(&mut self, point: &mut Point) -> Result<Preconditioner> {
-        let Objective { model, data, .. } = self.objective;
-        let mut curvatures = vec![0.0; data.input().rows()];
-        self.evaluate_with(point, Curvatures { out: &mut curvatures, exact: None })?;
+        let Objective { model, data, loss, penalty, .. } = *self.objective;
+        let k = model.scores_per_row(self.params);
+        // At zero every class bends alike, and one block serves them all.
+        let by_score = loss.ignores_shifts()
+            && penalty.l1 == 0.0
+            && Preconditioner::affords_blocks(data.input(), k)
+            && point.at.iter().any(|&x| x != 0.0);
+        let mut curvatures = vec![0.0; data.input().rows() * if by_score { k } else { 1 }];
+        let exact = by_score.then_some(L::curvature_hint as CurvatureOf<L, M::Target>);
+        self.evaluate_with(point, Curvatures { out: &mut curvatures, exact })?;
         point.check_finite()?;
         data.row_weights().keep_a_trace(&mut curvatures);
-        model.preconditioner(self.params, data.input(), &curvatures, self.objective.penalty.l2)
+        model.preconditioner(self.params, data.input(), &curvatures, penalty.l2)
     }
 
     fn l1(&self) -> (f64, usize) {
@@ -128,7 +138,8 @@ impl<M: Differentiable, L: Loss<f64, M::Target>, P> Landscape for Flattened<'_, 
     }
 
     fn negligible(&self, first_value: f64) -> f64 {
-        let may_fall_for_ever = self.objective.penalty.is_zero() && !self.objective.loss.attains_minimum();
+        let may_fall_for_ever =
+            self.objective.penalty.is_zero() && !self.objective.loss.attains_minimum();
         f64::max(if may_fall_for_ever { 1e-3 * first_value.abs() } else { 0.0 }, f64::MIN_POSITIVE)
     }
 }
@@ -154,7 +165,11 @@ impl Gauge {
     /// Judges a step from `point` that makes this `promise`, at a `rate` of at most 1.
     pub fn proposal(&self, point: &Point, promise: f64, rate: f64) -> Proposal {
         let resolution = self.resolution(point, rate);
-        Proposal { promise, error: self.error(promise * rate, rate, point.value, resolution), resolution }
+        Proposal {
+            promise,
+            error: self.error(promise * rate, rate, point.value, resolution),
+            resolution,
+        }
     }
 
     /// Writes the proximal gradient step of size `rate` from `point`; returns its squared length.

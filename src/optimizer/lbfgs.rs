@@ -47,8 +47,14 @@ impl Lbfgs {
     }
 }
 
-impl<M: Differentiable, L: Loss<f64, M::Target>, P: QuadraticPrior> Optimizer<f64, M, L, P> for Lbfgs {
-    fn minimize(&self, objective: &Objective<f64, M, L, P>, params: &mut M::Params) -> Result<Report> {
+impl<M: Differentiable, L: Loss<f64, M::Target>, P: QuadraticPrior> Optimizer<f64, M, L, P>
+    for Lbfgs
+{
+    fn minimize(
+        &self,
+        objective: &Objective<f64, M, L, P>,
+        params: &mut M::Params,
+    ) -> Result<Report> {
         self.limits.validate()?;
         require_count("memory", self.memory)?;
         objective.model.recenter(params, objective.data, Origin::ITERATIVE_REACH);
@@ -82,7 +88,8 @@ impl<'a> Search<'a> {
     }
 
     fn remember(&mut self, point: &Point) {
-        let difference = |to: &[f64], from: &[f64]| to.iter().zip(from).map(|(a, b)| a - b).collect();
+        let difference =
+            |to: &[f64], from: &[f64]| to.iter().zip(from).map(|(a, b)| a - b).collect();
         let step = difference(&point.at, &self.previous.at);
         let secant = Secant { step, change: difference(&point.gradient, &self.previous.gradient) };
         self.previous.clone_from(point);
@@ -121,7 +128,9 @@ impl Directions for Search<'_> {
             self.remember(point);
         }
         let mut propose = |search: &mut Self| {
-            if let Some((secant, curvature)) = search.steps.front().filter(|_| search.rate <= rate_before) {
+            if let Some((secant, curvature)) =
+                search.steps.front().filter(|_| search.rate <= rate_before)
+            {
                 search.rate = curvature / search.gauge.units.descent(&secant.change, 1.0, step);
             }
             search.solve(&point.gradient, step);

@@ -26,7 +26,11 @@ pub(super) struct Proposal {
 }
 
 /// Moves `best`, which has been evaluated, to the minimum.
-pub(super) fn descend(method: &mut dyn Directions, best: &mut Point, mut monitor: Monitor) -> Result<Report> {
+pub(super) fn descend(
+    method: &mut dyn Directions,
+    best: &mut Point,
+    mut monitor: Monitor,
+) -> Result<Report> {
     best.check_finite()?;
     let (first_value, tolerance) = (best.value, monitor.tolerance());
     let (mut step, mut trial) = (vec![0.0; best.at.len()], best.clone());
@@ -69,7 +73,12 @@ fn backtrack(
 
 /// Armijo's test. `steepness` is the curvature met along the step, where 1 is what the step assumed
 /// and 2 is break-even. Near the minimum values differ by rounding alone, and it decides.
-pub(super) fn descends([from, to]: [&Point; 2], promise: f64, steepness: f64, resolution: f64) -> bool {
+pub(super) fn descends(
+    [from, to]: [&Point; 2],
+    promise: f64,
+    steepness: f64,
+    resolution: f64,
+) -> bool {
     let (decrease, size) = (from.value - to.value, from.value.abs());
     let noise = 1e-14 * size + size.sqrt() * resolution;
     let within_noise = decrease > -noise && promise < 4.0 * noise && steepness < 1.9;
@@ -78,7 +87,12 @@ pub(super) fn descends([from, to]: [&Point; 2], promise: f64, steepness: f64, re
 
 /// A search that can descend no further has failed, unless rounding has ended a near-perfect fit
 /// before its tiny objective could meet the tolerance.
-pub(super) fn excuse_stall(monitor: &Monitor, error: f64, value: f64, first_value: f64) -> Result<()> {
+pub(super) fn excuse_stall(
+    monitor: &Monitor,
+    error: f64,
+    value: f64,
+    first_value: f64,
+) -> Result<()> {
     if error * (value / first_value).abs().sqrt() <= monitor.tolerance() {
         return Ok(());
     }

@@ -14,18 +14,19 @@ mod preconditioner;
 mod quadratic;
 mod report;
 mod stochastic;
+mod units;
 
 pub use coordinate_descent::CoordinateDescent;
 pub use gradient_descent::GradientDescent;
 pub use lbfgs::Lbfgs;
-pub use newton::Newton;
-pub use stochastic::{Adam, Schedule, Sgd};
-pub(crate) use preconditioner::Sampling;
 pub(crate) use monitor::{Monitor, Tolerance};
+pub use newton::Newton;
 pub(crate) use objective::Callback;
 pub use objective::Objective;
 pub use preconditioner::Preconditioner;
+pub(crate) use preconditioner::Sampling;
 pub use report::{Factorization, Progress, Report, Stop};
+pub use stochastic::{Adam, Schedule, Sgd};
 
 use crate::error::Result;
 use crate::kernel::Float;
@@ -49,6 +50,12 @@ pub trait Optimizer<F: Float, M: Model<F>, L, P> {
         objective: &Objective<'_, F, M, L, P>,
         params: &mut M::Params,
     ) -> Result<Report>;
+
+    /// Whether a fit that spends its budget still stands for the minimum, rather than for a number
+    /// of steps that the user asked for. If so, it is an error for there to be no minimum.
+    fn chooses_its_budget(&self) -> bool {
+        false
+    }
 
     /// Minimises objectives that differ only in their penalty, and shows `visit` each result.
     ///

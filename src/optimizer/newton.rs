@@ -43,12 +43,19 @@ impl Newton {
     }
 }
 
-impl<T: LinearTarget, L: Curvature<T>, P: QuadraticPrior> Optimizer<f64, Linear<T>, L, P> for Newton {
-    fn minimize(&self, objective: &Objective<f64, Linear<T>, L, P>, params: &mut Coefficients) -> Result<Report> {
+impl<T: LinearTarget, L: Curvature<T>, P: QuadraticPrior> Optimizer<f64, Linear<T>, L, P>
+    for Newton
+{
+    fn minimize(
+        &self,
+        objective: &Objective<f64, Linear<T>, L, P>,
+        params: &mut Coefficients,
+    ) -> Result<Report> {
         self.limits.validate()?;
         objective.model.recenter(params, objective.data, Origin::ITERATIVE_REACH);
         let mut point = Point::new(params.as_ref().to_vec());
-        let report = descend(Curved::new(objective, params), &mut point, objective.monitor(self.limits))?;
+        let report =
+            descend(Curved::new(objective, params), &mut point, objective.monitor(self.limits))?;
         params.as_mut().copy_from_slice(&point.at);
         Ok(report)
     }
@@ -56,7 +63,8 @@ impl<T: LinearTarget, L: Curvature<T>, P: QuadraticPrior> Optimizer<f64, Linear<
 
 fn descend(mut curved: Curved, point: &mut Point, monitor: Monitor) -> Result<Report> {
     let (x, p) = (curved.x, curved.x.columns());
-    let is_exact = curved.shape.outputs == 1 && (p <= 128 || (p <= 1024 && x.rows() * p * p < 1 << 28));
+    let is_exact =
+        curved.shape.outputs == 1 && (p <= 128 || (p <= 1024 && x.rows() * p * p < 1 << 28));
     let sampling = if is_exact { Sampling::Every } else { Sampling::Some };
     curved.evaluate(point)?;
     point.check_finite()?;
@@ -79,7 +87,8 @@ impl Search<'_> {
         let precondition = |residual: &[f64], out: &mut [f64]| {
             self.gauge.units.descent(residual, -1.0, out);
         };
-        let mut solver = ConjugateGradient::new(point.gradient.iter().map(|g| -g).collect(), precondition);
+        let mut solver =
+            ConjugateGradient::new(point.gradient.iter().map(|g| -g).collect(), precondition);
         // Far from the minimum, the quadratic model is not worth solving well.
         let target = error.clamp(1e-4, 0.05) * solver.energy;
         let mut passes = 0;
@@ -102,7 +111,9 @@ impl Directions for Search<'_> {
     }
 
     fn propose(&mut self, point: &Point, tolerance: f64, step: &mut [f64]) -> Result<Proposal> {
-        let mut plain = |gauge: &Gauge| gauge.proposal(point, gauge.units.descent(&point.gradient, 1.0, step), 1.0);
+        let mut plain = |gauge: &Gauge| {
+            gauge.proposal(point, gauge.units.descent(&point.gradient, 1.0, step), 1.0)
+        };
         // The last Hessian is good enough to tell that no other is needed.
         let mut proposal = plain(&self.gauge);
         if proposal.error <= tolerance {

@@ -4,10 +4,11 @@
 //! ends with conjugate gradients on the non-zero ones and a search along the result that stops
 //! coefficients at zero (after Moré and Toraldo's GPCG, 1991).
 
-use ndarray::Array2;
+use ndarray::ArrayView2;
 
-use crate::kernel::{add_scaled, dot};
+use crate::kernel::{self, add_scaled, dot};
 use crate::linalg::{ConjugateGradient, by_diagonal, row};
+use crate::matrix::Matrix;
 use crate::prior::Penalty;
 
 /// A symmetric matrix H, applied a coordinate at a time: entries of v are pushed into an image,
@@ -17,10 +18,19 @@ pub(super) trait Hessian {
     fn empty_image(&self) -> Vec<f64>;
     fn push(&self, j: usize, amount: f64, image: &mut [f64]);
     fn pull(&self, j: usize, image: &[f64]) -> f64;
+
+    /// Multiplication by the rows and columns of H in `support`.
+    fn restricted(&self, support: &[usize]) -> impl Fn(&[f64]) -> Vec<f64> {
+        move |v| {
+            let mut image = self.empty_image();
+            (support.iter().zip(v)).for_each(|(&j, &v)| self.push(j, v, &mut image));
+            support.iter().map(|&j| self.pull(j, &image)).collect()
+        }
+    }
 }
 
 /// H itself, whose image of v is H·v.
-impl Hessian for Array2<f64> {
+impl Hessian for ArrayView2<'_, f64> {
     fn diagonal(&self, j: usize) -> f64 {
         self[[j, j]]
     }
@@ -35,6 +45,19 @@ impl Hessian for Array2<f64> {
 
     fn pull(&self, j: usize, image: &[f64]) -> f64 {
         image[j]
+    }
+
+    /// A packed copy is smaller, is only read, and can be shared among threads.
+    fn restricted(&self, support: &[usize]) -> impl Fn(&[f64]) -> Vec<f64> {
+        let mut packed = kernel::zeros((support.len(), support.len()));
+        for (mut to, &i) in packed.rows_mut().into_iter().zip(support) {
+            let from = row(self, i);
+            to.iter_mut().zip(support).for_each(|(to, &j)| *to = from[j]);
+        }
+        move |v| {
+            let product = Matrix::dense(packed.view()).affine(None, v, &[0.0]);
+            product.map_or_else(|_| vec![f64::NAN; v.len()], |p| p.into_raw_vec_and_offset().0)
+        }
     }
 }
 
@@ -112,7 +135,7 @@ impl<'a, H: Hessian> Quadratic<'a, H> {
             }
         }
         // A sweep would bring back the coefficients just dropped, so a hard problem goes on without.
-        for _ in 0..self.rounds.pow(2).min(self.w.len()) {
+        for _ in 0..(1 + (self.rounds / 6).pow(3)).min(self.w.len()) {
             if !self.descend_on_support() {
                 break;
             }
@@ -141,23 +164,27 @@ impl<'a, H: Hessian> Quadratic<'a, H> {
     /// Returns whether a coefficient met zero on the way to its solution.
     fn descend_on_support(&mut self) -> bool {
         let support: Vec<usize> = (0..self.w.len()).filter(|&j| self.w[j] != 0.0).collect();
+        if support.is_empty() {
+            return false;
+        }
         let each = |f: &dyn Fn(usize) -> f64| support.iter().map(|&j| f(j)).collect::<Vec<_>>();
         let start = each(&|j| self.w[j]);
         let (l1, l2) = (|j| self.penalty_on(j).l1, |j| self.penalty_on(j).l2);
         let downhill = each(&|j| -(self.slope(j) + l2(j) * self.w[j] + l1(j) * self.w[j].signum()));
+        let hessian = self.hessian;
+        let restricted = hessian.restricted(&support);
         let times_hessian = |v: &[f64]| {
-            let mut image = self.hessian.empty_image();
-            (support.iter().zip(v)).for_each(|(&j, &v)| self.hessian.push(j, v, &mut image));
-            let product = support.iter().zip(v).map(|(&j, v)| self.hessian.pull(j, &image) + l2(j) * v);
-            (product.collect::<Vec<_>>(), image)
+            let mut product = restricted(v);
+            (0..v.len()).for_each(|i| product[i] += l2(support[i]) * v[i]);
+            product
         };
 
         let scales = each(&|j| (self.hessian.diagonal(j) + l2(j)).recip());
         let mut solver = ConjugateGradient::new(downhill.clone(), by_diagonal(&scales));
-        let target = 1e-6 * solver.energy;
+        let target = 1e-4 * solver.energy;
         // Early supports are wrong, so they get less effort.
-        for _ in 0..(8 * self.rounds).min(2 * support.len() + 2) {
-            if solver.step(|v| times_hessian(v).0).is_none() || solver.energy < target {
+        for _ in 0..(4 * self.rounds).min(2 * support.len() + 2) {
+            if solver.step(|v| times_hessian(v)).is_none() || solver.energy < target {
                 break;
             }
         }
@@ -174,10 +201,11 @@ impl<'a, H: Hessian> Quadratic<'a, H> {
                 if crossing(i) <= length { -start[i] } else { length * direction[i] }
             };
             let step: Vec<f64> = (0..support.len()).map(stopped).collect();
-            let (product, image) = times_hessian(&step);
-            if dot(&step, &downhill) > 0.5 * dot(&step, &product) {
-                (support.iter().zip(step)).for_each(|(&j, step)| self.w[j] += step);
-                add_scaled(1.0, &image, &mut self.image);
+            if dot(&step, &downhill) > 0.5 * dot(&step, &times_hessian(&step)) {
+                for (&j, step) in support.iter().zip(step) {
+                    self.w[j] += step;
+                    self.hessian.push(j, step, &mut self.image);
+                }
                 return first < 1.0;
             }
         }

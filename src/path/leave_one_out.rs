@@ -23,7 +23,11 @@ impl Estimator<Linear, Squared, NormalEquation, AlphaPath<L2>> {
     /// # Errors
     /// Those of a fit; a strength of zero; under three rows; and over 10,000 columns, unless x is
     /// dense and has fewer rows than that.
-    pub fn leave_one_out<F: Float>(&self, x: impl AsMatrix<Elem = F>, y: impl AsVector<Elem = F>) -> Result<Validated<LinearFit<F>>> {
+    pub fn leave_one_out<F: Float>(
+        &self,
+        x: impl AsMatrix<Elem = F>,
+        y: impl AsVector<Elem = F>,
+    ) -> Result<Validated<LinearFit<F>>> {
         self.leave_out(Data::new(&x, &y)?)
     }
 
@@ -51,22 +55,29 @@ fn losses(data: &Data, center: bool, alphas: &[f64]) -> Result<Vec<f64>> {
     if total <= 2.0 {
         return Err(Error::NotEnoughRows { what: WHAT, needed: 2, total });
     }
-    let (Decomposition { x, spectrum, .. }, y, xy) = Decomposition::for_regression(data, center, WHAT)?;
+    let (Decomposition { x, spectrum, .. }, y, xy) =
+        Decomposition::for_regression(data, center, WHAT)?;
     let (axes, rank) = (x.moments.projection(spectrum.vectors.t()), spectrum.values.len());
     // The objective is a mean, so with one row fewer the same α is a smaller penalty on the sum.
-    let shrink = |(k, a): (usize, usize)| (spectrum.values[k] + alphas[a] * (total - 1.0) / total).recip();
+    let shrink =
+        |(k, a): (usize, usize)| (spectrum.values[k] + alphas[a] * (total - 1.0) / total).recip();
     let to_leverages = Array2::from_shape_fn((rank, alphas.len()), shrink);
     let to_fitted: Vec<f64> = to_leverages.indexed_iter().map(|((k, _), s)| s * xy[k]).collect();
     let (to_leverages, _) = to_leverages.into_raw_vec_and_offset();
 
     let add = |block: &Block, losses: &mut [f64]| {
         let mut z = axes.of_block(block);
-        let (mut fitted, mut leverages) = (vec![0.0; block.rows() * alphas.len()], vec![f64::from(center); block.rows() * alphas.len()]);
+        let (mut fitted, mut leverages) = (
+            vec![0.0; block.rows() * alphas.len()],
+            vec![f64::from(center); block.rows() * alphas.len()],
+        );
         kernel::add_product(&z, rank, &to_fitted, &mut fitted);
         z.iter_mut().for_each(|z| *z *= *z);
         kernel::add_product(&z, rank, &to_leverages, &mut leverages);
         let rows = fitted.chunks(alphas.len()).zip(leverages.chunks(alphas.len()));
-        for (row, (fitted, leverages)) in block.range().zip(rows).filter(|(row, _)| weights.share(*row) > 0.0) {
+        for (row, (fitted, leverages)) in
+            block.range().zip(rows).filter(|(row, _)| weights.share(*row) > 0.0)
+        {
             let (share, y) = (weights.share(row), y.centered[row]);
             let left_out = share.min(total.recip());
             for ((loss, fitted), leverage) in losses.iter_mut().zip(fitted).zip(leverages) {

@@ -80,7 +80,15 @@ impl AlphaPath<L1L2> {
 
 impl<P> AlphaPath<P> {
     fn new(prior: fn(f64, f64) -> P, l1_ratio: f64) -> Self {
-        Self { prior, l1_ratio, alphas: None, steps: 100, range: None, folds: Folds::Random(5), seed: 1 }
+        Self {
+            prior,
+            l1_ratio,
+            alphas: None,
+            steps: 100,
+            range: None,
+            folds: Folds::Random(5),
+            seed: 1,
+        }
     }
 
     /// How many strengths, evenly spaced in their logarithm. The default is 100.
@@ -159,7 +167,11 @@ type Stage<'a, T, L, P> = Objective<'a, f64, Linear<T>, L, P>;
 
 impl<T: LinearTarget, L: Loss<f64, T>, O, P: Prior> Estimator<Linear<T>, L, O, AlphaPath<P>> {
     /// Fits at every strength of the path.
-    pub fn fit_path<F: Float, Y>(&self, x: impl AsMatrix<Elem = F>, y: impl AsVector<Elem = Y>) -> Result<PathFit<T::Fit>>
+    pub fn fit_path<F: Float, Y>(
+        &self,
+        x: impl AsMatrix<Elem = F>,
+        y: impl AsVector<Elem = Y>,
+    ) -> Result<PathFit<T::Fit>>
     where
         T: Supervised<F, Y>,
         O: Optimizer<f64, Linear<T>, L, P>,
@@ -178,7 +190,11 @@ impl<T: LinearTarget, L: Loss<f64, T>, O, P: Prior> Estimator<Linear<T>, L, O, A
         T: Supervised<F, Y>,
         O: Optimizer<f64, Linear<T>, L, P>,
     {
-        self.path_of(T::prepare(&self.model, Data::unlabeled(&x)?.weighted(&weights)?, y.as_vector())?)
+        self.path_of(T::prepare(
+            &self.model,
+            Data::unlabeled(&x)?.weighted(&weights)?,
+            y.as_vector(),
+        )?)
     }
 
     fn path_of<F: Float, Y>(&self, (data, labels): (Data<T>, T::Labels)) -> Result<PathFit<T::Fit>>
@@ -204,14 +220,21 @@ impl<T: LinearTarget, L: Loss<f64, T>, O, P: Prior> Estimator<Linear<T>, L, O, A
     where
         O: Optimizer<f64, Linear<T>, L, P>,
     {
-        let priors: Vec<P> = alphas.iter().map(|&alpha| (self.prior.prior)(alpha, self.prior.l1_ratio)).collect();
-        let stage = |prior| Objective::new((&self.model, &self.loss, prior), data, self.callback.as_deref());
+        let priors: Vec<P> =
+            alphas.iter().map(|&alpha| (self.prior.prior)(alpha, self.prior.l1_ratio)).collect();
+        let stage = |prior| {
+            Objective::new((&self.model, &self.loss, prior), data, self.callback.as_deref())
+        };
         let stages = priors.iter().map(stage).collect::<Result<Vec<_>>>()?;
         let mut done = stages.iter();
-        self.optimizer.minimize_each(&stages, &mut self.model.initialize(data)?, &mut |params, report| {
-            let mut params = params.clone();
-            self.model.finish(data, &mut params)?;
-            visit(done.next().expect("each objective is visited once"), params, report)
-        })
+        self.optimizer.minimize_each(
+            &stages,
+            &mut self.model.initialize(data)?,
+            &mut |params, report| {
+                let mut params = params.clone();
+                self.model.finish(data, &mut params)?;
+                visit(done.next().expect("each objective is visited once"), params, report)
+            },
+        )
     }
 }

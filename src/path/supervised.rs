@@ -20,10 +20,19 @@ pub trait Supervised<F: Float, Y>: LinearTarget {
     type Labels;
 
     #[doc(hidden)]
-    fn prepare<'a>(model: &Linear<Self>, data: Data<'a>, y: ArrayView1<'a, Y>) -> Result<(Data<'a, Self>, Self::Labels)>;
+    fn prepare<'a>(
+        model: &Linear<Self>,
+        data: Data<'a>,
+        y: ArrayView1<'a, Y>,
+    ) -> Result<(Data<'a, Self>, Self::Labels)>;
 
     #[doc(hidden)]
-    fn wrap<L: Loss<f64, Self>, P>(stage: &Stage<Self, L, P>, labels: &Self::Labels, params: Coefficients, report: Report) -> Result<Self::Fit>;
+    fn wrap<L: Loss<f64, Self>, P>(
+        stage: &Stage<Self, L, P>,
+        labels: &Self::Labels,
+        params: Coefficients,
+        report: Report,
+    ) -> Result<Self::Fit>;
 
     /// Rows of one stratum are dealt evenly among the folds.
     #[doc(hidden)]
@@ -38,7 +47,12 @@ impl<F: Float> Supervised<F, F> for f64 {
         Ok((data.with_numbers(y)?, ()))
     }
 
-    fn wrap<L: Loss, P>(stage: &Stage<f64, L, P>, (): &(), params: Coefficients, report: Report) -> Result<LinearFit<F>> {
+    fn wrap<L: Loss, P>(
+        stage: &Stage<f64, L, P>,
+        (): &(),
+        params: Coefficients,
+        report: Report,
+    ) -> Result<LinearFit<F>> {
         LinearFit::new((stage.loss, stage.penalty), stage.data, params, report)
     }
 
@@ -51,12 +65,26 @@ impl<F: Float, C: Ord + Clone> Supervised<F, C> for Class {
     type Fit = LogisticFit<F, C>;
     type Labels = Vec<C>;
 
-    fn prepare<'a>(model: &Linear<Class>, data: Data<'a>, y: ArrayView1<'a, C>) -> Result<(Data<'a, Class>, Vec<C>)> {
+    fn prepare<'a>(
+        model: &Linear<Class>,
+        data: Data<'a>,
+        y: ArrayView1<'a, C>,
+    ) -> Result<(Data<'a, Class>, Vec<C>)> {
         logistic::label(data, y, &model.class_weights)
     }
 
-    fn wrap<L: Loss<f64, Class>, P>(stage: &Stage<Class, L, P>, classes: &Vec<C>, params: Coefficients, report: Report) -> Result<Self::Fit> {
-        LogisticFit::new((stage.model, stage.loss, stage.penalty), stage.data, classes.clone(), (params, report))
+    fn wrap<L: Loss<f64, Class>, P>(
+        stage: &Stage<Class, L, P>,
+        classes: &Vec<C>,
+        params: Coefficients,
+        report: Report,
+    ) -> Result<Self::Fit> {
+        LogisticFit::new(
+            (stage.model, stage.loss, stage.penalty),
+            stage.data,
+            classes.clone(),
+            (params, report),
+        )
     }
 
     fn stratum(self) -> Class {

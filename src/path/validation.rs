@@ -3,7 +3,7 @@
 use rand::{SeedableRng, rngs::Xoshiro256PlusPlus, seq::SliceRandom};
 use rayon::prelude::*;
 
-use super::{Folds, AlphaPath, Supervised};
+use super::{AlphaPath, Folds, Supervised};
 use crate::error::{Result, require};
 use crate::estimator::Estimator;
 use crate::kernel::{self, Float};
@@ -54,7 +54,11 @@ impl<Fit> Validated<Fit> {
 
 impl<T: LinearTarget, L: Loss<f64, T>, O: Sync, P: Prior> Estimator<Linear<T>, L, O, AlphaPath<P>> {
     /// Chooses the strength by k-fold cross-validation, the folds in parallel. x is not copied.
-    pub fn cross_validate<F: Float, Y>(&self, x: impl AsMatrix<Elem = F>, y: impl AsVector<Elem = Y>) -> Result<Validated<T::Fit>>
+    pub fn cross_validate<F: Float, Y>(
+        &self,
+        x: impl AsMatrix<Elem = F>,
+        y: impl AsVector<Elem = Y>,
+    ) -> Result<Validated<T::Fit>>
     where
         T: Supervised<F, Y>,
         O: Optimizer<f64, Linear<T>, L, P>,
@@ -73,10 +77,17 @@ impl<T: LinearTarget, L: Loss<f64, T>, O: Sync, P: Prior> Estimator<Linear<T>, L
         T: Supervised<F, Y>,
         O: Optimizer<f64, Linear<T>, L, P>,
     {
-        self.validate(T::prepare(&self.model, Data::unlabeled(&x)?.weighted(&weights)?, y.as_vector())?)
+        self.validate(T::prepare(
+            &self.model,
+            Data::unlabeled(&x)?.weighted(&weights)?,
+            y.as_vector(),
+        )?)
     }
 
-    fn validate<F: Float, Y>(&self, (data, labels): (Data<T>, T::Labels)) -> Result<Validated<T::Fit>>
+    fn validate<F: Float, Y>(
+        &self,
+        (data, labels): (Data<T>, T::Labels),
+    ) -> Result<Validated<T::Fit>>
     where
         T: Supervised<F, Y>,
         O: Optimizer<f64, Linear<T>, L, P>,
@@ -87,8 +98,14 @@ impl<T: LinearTarget, L: Loss<f64, T>, O: Sync, P: Prior> Estimator<Linear<T>, L
             let (mut losses, mut waiting) = (Vec::new(), Vec::new());
             self.follow(&data.without_rows(held_out), &alphas, |_, params, _| {
                 waiting.push(params);
-                if waiting.len() == SCORED_TOGETHER || losses.len() + waiting.len() == alphas.len() {
-                    losses.extend(losses_on(&self.loss, &data, held_out, &std::mem::take(&mut waiting)));
+                if waiting.len() == SCORED_TOGETHER || losses.len() + waiting.len() == alphas.len()
+                {
+                    losses.extend(losses_on(
+                        &self.loss,
+                        &data,
+                        held_out,
+                        &std::mem::take(&mut waiting),
+                    ));
                 }
                 Ok(())
             })?;
@@ -102,12 +119,18 @@ impl<T: LinearTarget, L: Loss<f64, T>, O: Sync, P: Prior> Estimator<Linear<T>, L
     }
 
     /// Fits all rows at the strength of least loss.
-    pub(super) fn refit<F: Float, Y>(&self, (data, labels): (Data<T>, T::Labels), alphas: Vec<f64>, losses: Vec<f64>) -> Result<Validated<T::Fit>>
+    pub(super) fn refit<F: Float, Y>(
+        &self,
+        (data, labels): (Data<T>, T::Labels),
+        alphas: Vec<f64>,
+        losses: Vec<f64>,
+    ) -> Result<Validated<T::Fit>>
     where
         T: Supervised<F, Y>,
         O: Optimizer<f64, Linear<T>, L, P>,
     {
-        let best = (0..alphas.len()).fold(0, |best, i| if losses[i] < losses[best] { i } else { best });
+        let best =
+            (0..alphas.len()).fold(0, |best, i| if losses[i] < losses[best] { i } else { best });
         let mut fit = None;
         self.follow(&data, &alphas[best..=best], |stage, params, report| {
             fit = Some(T::wrap(stage, &labels, params, report)?);
@@ -119,17 +142,30 @@ impl<T: LinearTarget, L: Loss<f64, T>, O: Sync, P: Prior> Estimator<Linear<T>, L
 
 impl<P> AlphaPath<P> {
     /// The rows of each fold, in order. Rows without weight are in none.
-    fn held_out_rows<T: Clone>(&self, data: &Data<T>, stratum: impl Fn(usize) -> Class) -> Result<Vec<Vec<usize>>> {
+    fn held_out_rows<T: Clone>(
+        &self,
+        data: &Data<T>,
+        stratum: impl Fn(usize) -> Class,
+    ) -> Result<Vec<Vec<usize>>> {
         let weights = data.row_weights();
-        let mut rows: Vec<usize> = (0..data.input().rows()).filter(|&row| weights.share(row) > 0.0).collect();
+        let mut rows: Vec<usize> =
+            (0..data.input().rows()).filter(|&row| weights.share(row) > 0.0).collect();
         let check = |folds: usize, rows: usize| {
-            require((2..=rows).contains(&folds), "folds", folds as f64, "between 2 and the number of rows")
+            require(
+                (2..=rows).contains(&folds),
+                "folds",
+                folds as f64,
+                "between 2 and the number of rows",
+            )
         };
         match &self.folds {
             Folds::Given(fold_of_row) => {
                 data.check_length("folds", fold_of_row.len())?;
                 rows.sort_by_key(|&row| fold_of_row[row]);
-                let folds: Vec<_> = rows.chunk_by(|&a, &b| fold_of_row[a] == fold_of_row[b]).map(Vec::from).collect();
+                let folds: Vec<_> = rows
+                    .chunk_by(|&a, &b| fold_of_row[a] == fold_of_row[b])
+                    .map(Vec::from)
+                    .collect();
                 check(folds.len(), rows.len()).map(|()| folds)
             }
             &Folds::Random(count) => {
@@ -137,8 +173,10 @@ impl<P> AlphaPath<P> {
                 let mut dealt = rows.clone();
                 dealt.shuffle(&mut Xoshiro256PlusPlus::seed_from_u64(self.seed));
                 dealt.sort_by_key(|&row| stratum(row));
-                let (mut fold_of_row, mut folds) = (vec![0; data.input().rows()], vec![Vec::new(); count]);
-                (dealt.into_iter().zip((0..count).cycle())).for_each(|(row, fold)| fold_of_row[row] = fold);
+                let (mut fold_of_row, mut folds) =
+                    (vec![0; data.input().rows()], vec![Vec::new(); count]);
+                (dealt.into_iter().zip((0..count).cycle()))
+                    .for_each(|(row, fold)| fold_of_row[row] = fold);
                 rows.into_iter().for_each(|row| folds[fold_of_row[row]].push(row));
                 Ok(folds)
             }
@@ -147,7 +185,12 @@ impl<P> AlphaPath<P> {
 }
 
 /// For each of `fits`, the sum over `rows` of their loss times their share of all the weight.
-fn losses_on<T: LinearTarget>(loss: &impl Loss<f64, T>, data: &Data<T>, rows: &[usize], fits: &[Coefficients]) -> Vec<f64> {
+fn losses_on<T: LinearTarget>(
+    loss: &impl Loss<f64, T>,
+    data: &Data<T>,
+    rows: &[usize],
+    fits: &[Coefficients],
+) -> Vec<f64> {
     let (joined, k) = (Coefficients::side_by_side(fits), fits[0].intercepts().len());
     let ((_, weights, intercepts), row_weights) = (joined.parts(), data.row_weights());
     let add = |block: &Block, totals: &mut [f64]| {
@@ -156,7 +199,8 @@ fn losses_on<T: LinearTarget>(loss: &impl Loss<f64, T>, data: &Data<T>, rows: &[
         let shares: Vec<f64> = rows.iter().map(|&row| row_weights.share(row)).collect();
         let mut all = vec![0.0; rows.len() * intercepts.len()];
         block.affine(weights, intercepts, &mut all);
-        let (mut scores, mut slopes, mut values) = (vec![0.0; rows.len() * k], vec![0.0; rows.len() * k], shares.clone());
+        let (mut scores, mut slopes, mut values) =
+            (vec![0.0; rows.len() * k], vec![0.0; rows.len() * k], shares.clone());
         for (fit, total) in totals.iter_mut().enumerate() {
             for c in 0..k {
                 let own = all[fit * k + c..].iter().step_by(intercepts.len());

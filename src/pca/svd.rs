@@ -46,7 +46,8 @@ impl<const CENTERED: bool, P: NoPrior> Optimizer<f64, Subspace<CENTERED>, Square
             return Ok(report);
         }
 
-        let Decomposition { x, spectrum, is_by_gram } = Decomposition::leading(objective.data, CENTERED, k)?;
+        let Decomposition { x, spectrum, is_by_gram } =
+            Decomposition::leading(objective.data, CENTERED, k)?;
         let method = if is_by_gram { Factorization::Eigen } else { Factorization::Svd };
         let value = 0.5 * kernel::sum(&spectrum.values[k..]).max(0.0);
         params.settle(spectrum, x.moments, 1e-28, weights.total);

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 use walkdir::WalkDir;
 
+use super::encoding::{Encoded, Writer};
 use super::text::{self, Blocks};
 use crate::error::{Error, Result};
 use crate::file::{self, Run, Spool};
@@ -16,12 +17,9 @@ pub(crate) type Words = indexmap::IndexSet<Box<str>, foldhash::fast::RandomState
 /// Stands after each sentence among the word numbers.
 pub(crate) const SENTENCE_END: u32 = u32::MAX;
 
-/// The most numbers in a chunk, the unit of work that a thread takes.
-const CHUNK_LENGTH: usize = 10_000;
-
 /// Sentences of words, ready to train on.
 ///
-/// The text is read once and kept as four bytes a word: in memory up to 64 MB, and beyond that in
+/// The text is read once and kept as four bytes a word: in memory up to 16 MB, and beyond that in
 /// an unnamed file in the system's temporary folder (`TMPDIR`). Only the distinct words and their
 /// counts always stay in memory, so a corpus may be far larger than memory.
 ///
@@ -38,10 +36,10 @@ const CHUNK_LENGTH: usize = 10_000;
 /// # Ok::<(), tercet::Error>(())
 /// ```
 pub struct Corpus {
-    words: Words,
-    counts: Vec<u64>,
-    numbers: Spool<u32>,
-    chunks: Vec<Run>,
+    pub(super) words: Words,
+    pub(super) counts: Vec<u64>,
+    pub(super) numbers: Spool<u32>,
+    pub(super) chunks: Vec<Run>,
 }
 
 impl Corpus {
@@ -84,35 +82,35 @@ impl Corpus {
             for word in sentence {
                 writer.push_word(word.as_ref())?;
             }
-            writer.push(SENTENCE_END)?;
+            writer.end_sentence()?;
         }
         writer.finish()
     }
 
-    /// Threads look up the words of one wave of blocks while the next wave is read. New words are
-    /// numbered between waves, in the order of the text, so no number depends on the threads.
+    /// Threads look up the words of one wave of blocks while the last wave is stored and the next
+    /// is read. New words are numbered between waves, in the order of the text, so no number
+    /// depends on the threads.
     fn from_paths(paths: &[PathBuf]) -> Result<Self> {
         let mut blocks = paths.iter().flat_map(|path| Blocks::new(path));
         let mut read = |count| blocks.by_ref().take(count).collect::<Result<Vec<_>>>();
-        let mut writer = Writer::new();
-        let mut wave = read(1)?;
-        while !wave.is_empty() {
-            let words = &writer;
+        let Writer { mut dictionary, mut store } = Writer::new();
+        let (mut wave, mut numbered) = (read(1)?, Vec::<Vec<u32>>::new());
+        while !(wave.is_empty() && numbered.is_empty()) {
             // Waves start small, because at first every word is new.
-            let next_length = (2 * wave.len()).min(8 * rayon::current_num_threads());
-            let (next, encoded): (_, Vec<_>) = rayon::join(
-                || read(next_length),
-                || wave.par_iter().map(|block| Encoded::new(block, words)).collect(),
-            );
+            let next_length = (2 * wave.len()).min(4 * rayon::current_num_threads());
+            let store_and_read = || {
+                numbered.drain(..).flatten().try_for_each(|number| store.push(number))?;
+                read(next_length)
+            };
+            let encode = || wave.par_iter().map(|block| Encoded::new(block, &dictionary)).collect();
+            let (next, encoded): (_, Vec<_>) = rayon::join(store_and_read, encode);
             for Encoded { mut numbers, unknown } in encoded {
-                for (at, word) in unknown {
-                    numbers[at] = writer.number(word);
-                }
-                numbers.into_iter().try_for_each(|number| writer.push(number))?;
+                unknown.into_iter().for_each(|(at, word)| numbers[at] = dictionary.number(word));
+                numbered.push(numbers);
             }
             wave = next?;
         }
-        writer.finish()
+        Writer { dictionary, store }.finish()
     }
 
     /// The number of words in the text, repeats included.
@@ -179,127 +177,5 @@ impl fmt::Debug for Corpus {
             .field("tokens", &self.tokens())
             .field("distinct", &self.words.len())
             .finish_non_exhaustive()
-    }
-}
-
-/// A block as numbers, with gaps for the words that have none yet.
-struct Encoded<'a> {
-    numbers: Vec<u32>,
-    unknown: Vec<(usize, &'a str)>,
-}
-
-impl<'a> Encoded<'a> {
-    fn new(block: &'a str, writer: &Writer) -> Self {
-        let mut words = Vec::with_capacity(block.len() / 4);
-        text::split(block, |word| words.push(word));
-        // A loop of its own lets the processor wait for several look-ups at once.
-        let mut unknown = Vec::new();
-        let numbers = words.into_iter().enumerate().map(|(at, word)| match &block[word.clone()] {
-            "" => SENTENCE_END,
-            text => writer
-                .find(text, short_key(&block.as_bytes()[word.start..], word.len()))
-                .unwrap_or_else(|| {
-                    unknown.push((at, text));
-                    SENTENCE_END
-                }),
-        });
-        Self { numbers: numbers.collect(), unknown }
-    }
-}
-
-/// A word of up to 11 bytes with its length, as numbers.
-type ShortKey = [u32; 3];
-
-/// The key of the first `length` of `bytes`. It is made faster if there are bytes to spare.
-#[inline]
-fn short_key(bytes: &[u8], length: usize) -> Option<ShortKey> {
-    if length > 11 {
-        return None;
-    }
-    let padded = bytes.first_chunk().copied().unwrap_or_else(|| {
-        let mut padded = [0; 16];
-        padded[..length].copy_from_slice(&bytes[..length]);
-        padded
-    });
-    let key = (u128::from_le_bytes(padded) & ((1 << (8 * length)) - 1)) | (length as u128) << 88;
-    Some([0, 32, 64].map(|shift| (key >> shift) as u32))
-}
-
-/// A corpus in the making.
-pub(super) struct Writer {
-    corpus: Corpus,
-    /// The numbers of the short words again, where a look-up follows no pointer.
-    short: foldhash::HashMap<ShortKey, u32>,
-    pending: Vec<u32>,
-    in_sentence: bool,
-}
-
-impl Writer {
-    pub fn new() -> Self {
-        let corpus = Corpus {
-            words: Words::default(),
-            counts: Vec::new(),
-            numbers: Spool::new(),
-            chunks: Vec::new(),
-        };
-        Self { corpus, short: Default::default(), pending: Vec::new(), in_sentence: false }
-    }
-
-    /// The word's number, which is a new one if need be.
-    fn number(&mut self, word: &str) -> u32 {
-        let key = short_key(word.as_bytes(), word.len());
-        self.find(word, key).unwrap_or_else(|| {
-            let number = self.corpus.words.insert_full(word.into()).0 as u32;
-            self.corpus.counts.push(0);
-            self.short.extend(key.map(|key| (key, number)));
-            number
-        })
-    }
-
-    #[inline]
-    fn find(&self, word: &str, key: Option<ShortKey>) -> Option<u32> {
-        match key {
-            Some(key) => self.short.get(&key).copied(),
-            None => self.corpus.words.get_index_of(word).map(|number| number as u32),
-        }
-    }
-
-    pub fn push_word(&mut self, word: &str) -> Result<()> {
-        let number = self.number(word);
-        self.push(number)
-    }
-
-    /// Adds a word's number or a [`SENTENCE_END`]. Empty sentences leave no trace.
-    #[inline]
-    pub fn push(&mut self, number: u32) -> Result<()> {
-        let is_word = number != SENTENCE_END;
-        if is_word {
-            self.corpus.counts[number as usize] += 1;
-        } else if !self.in_sentence {
-            return Ok(());
-        }
-        self.in_sentence = is_word;
-        self.pending.push(number);
-        if self.pending.len() == CHUNK_LENGTH {
-            self.cut_chunk()?;
-        }
-        Ok(())
-    }
-
-    /// Ends a chunk with the last whole sentence, or within a sentence that fills it alone.
-    fn cut_chunk(&mut self) -> Result<()> {
-        let last_end = self.pending.iter().rposition(|&n| n == SENTENCE_END);
-        let length = last_end.map_or(self.pending.len(), |at| at + 1);
-        let run = self.corpus.numbers.append(&self.pending[..length])?;
-        self.corpus.chunks.push(run);
-        self.pending.drain(..length);
-        Ok(())
-    }
-
-    pub fn finish(mut self) -> Result<Corpus> {
-        while !self.pending.is_empty() {
-            self.cut_chunk()?;
-        }
-        Ok(self.corpus)
     }
 }

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use super::epochs::{Epoch, Schedule};
 use super::hot::Layer;
-use super::model::{Architecture, random_rows};
+use super::model::{Architecture, uniform};
 use super::questions::{Noise, Tree};
 use super::windows::Subsampler;
 use super::worker::Training;
@@ -101,6 +101,8 @@ impl Hogwild {
 
 /// Rows of about unit length. From zero, the input rows would learn nothing until these had grown.
 fn random_output_rows(words: usize, width: usize, seed: u64) -> Rows {
-    let reach = (3.0 / width as f32).sqrt();
-    Rows::from_array(random_rows((words, width), reach, seed.wrapping_add(1 << 63)))
+    let (mut rows, mut draw) =
+        (Rows::zeros(words, width), uniform((3.0 / width as f32).sqrt(), seed ^ 1 << 63));
+    rows.view_mut().map_inplace(|value| *value = draw());
+    rows
 }

@@ -10,7 +10,7 @@ use std::ops::Range;
 use crate::kernel::{self, Row, Rows, SharedRows};
 
 /// Rows that steps use more often than this are copied, and the busiest of them are averaged.
-const WARM: f64 = 5e-5;
+const WARM: f64 = 1e-4;
 const HOT: f64 = 0.02;
 /// The most updates of a warm row that one thread does not see yet.
 const PENDING: usize = 24;
@@ -34,10 +34,7 @@ impl Merging {
             return Self { period: u8::MAX, share: 1.0 / workers as f32 };
         }
         // Here every update counts, so all are kept, and few may be pending.
-        Self {
-            period: (PENDING / (workers - 1)).max(1) as u8,
-            share: 1.0,
-        }
+        Self { period: (PENDING / (workers - 1)).max(1) as u8, share: 1.0 }
     }
 
     /// The least traffic for which a copy pays.
@@ -64,13 +61,7 @@ impl<'a> Layer<'a> {
     pub fn new(rows: SharedRows<'a>, width: usize, traffic: &[f64], workers: usize) -> Self {
         let copied = busiest(traffic, Merging::threshold(workers));
         let rules = traffic[copied.clone()].iter().map(|&traffic| Merging::new(traffic, workers));
-        Self {
-            rows,
-            width,
-            copied,
-            rules: rules.collect(),
-            resident: busiest(traffic, RESIDENT),
-        }
+        Self { rows, width, copied, rules: rules.collect(), resident: busiest(traffic, RESIDENT) }
     }
 
     /// Room for one thread's copies, and for what each was at its last merge.
@@ -115,7 +106,11 @@ impl<'a> LayerView<'a> {
     #[inline(always)]
     pub fn row(&self, row: usize) -> Row<'a> {
         let slot = row.wrapping_sub(self.layer.copied.start);
-        let (rows, index) = select_unpredictable(slot < self.uses_left.len(), (self.copies, slot), (self.layer.rows, row));
+        let (rows, index) = select_unpredictable(
+            slot < self.uses_left.len(),
+            (self.copies, slot),
+            (self.layer.rows, row),
+        );
         rows.row(index)
     }
 

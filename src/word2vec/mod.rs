@@ -6,6 +6,7 @@
 
 mod checkpoint;
 pub(crate) mod corpus;
+mod encoding;
 pub(crate) mod epochs;
 mod estimator;
 mod evaluate;
@@ -20,6 +21,7 @@ pub(crate) mod pairs;
 mod phrases;
 mod questions;
 mod search;
+mod sketch;
 mod text;
 mod vectors;
 pub(crate) mod vocabulary;

@@ -72,8 +72,7 @@ impl Model<f32> for WordModel {
         let Text { corpus, earlier } = *data.input();
         let known = earlier.iter().flat_map(|e| e.vectors.words().zip(e.counts.iter().copied()));
         let Vocabulary { words, counts } = Vocabulary::new(known, corpus, self.min_count)?;
-        let mut matrix =
-            random_rows((words.len(), self.dimension), 1.0 / self.dimension as f32, self.seed);
+        let mut matrix = random_rows(words.len(), self.dimension, self.seed);
         let (mut word_rows, mut node_rows) = (None, None);
         if let Some(earlier) = earlier {
             let valid = earlier.vectors.dimension() == self.dimension;
@@ -160,10 +159,15 @@ impl Embeddings {
     }
 }
 
-/// Rows that are uniform within ±`reach`.
-pub(crate) fn random_rows(shape: (usize, usize), reach: f32, seed: u64) -> Array2<f32> {
+/// Numbers that are uniform within ±`reach`.
+pub(super) fn uniform(reach: f32, seed: u64) -> impl FnMut() -> f32 {
     let mut random = Random::seed_from_u64(seed);
-    Array2::from_shape_simple_fn(shape, || reach * (2.0 * random.random::<f32>() - 1.0))
+    move || reach * (2.0 * random.random::<f32>() - 1.0)
+}
+
+/// Rows that are uniform within ±1/dimension.
+pub(crate) fn random_rows(rows: usize, dimension: usize, seed: u64) -> Array2<f32> {
+    Array2::from_shape_simple_fn((rows, dimension), uniform(1.0 / dimension as f32, seed))
 }
 
 /// Puts each row of `from` at its place in `to`.

@@ -2,7 +2,8 @@
 
 use foldhash::HashMap;
 
-use super::corpus::{Corpus, SENTENCE_END, Words, Writer};
+use super::corpus::{Corpus, SENTENCE_END, Words};
+use super::encoding::Writer;
 use super::pairs::{Pair, PairCounter, count_pairs};
 use super::vocabulary::rows_of;
 use crate::error::{Result, require_non_negative};
@@ -138,7 +139,7 @@ impl FittedPhrases {
                     (None, _) => {}
                 }
                 if number == SENTENCE_END {
-                    writer.push(SENTENCE_END)?;
+                    writer.end_sentence()?;
                 }
             }
         }

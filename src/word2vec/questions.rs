@@ -75,7 +75,6 @@ impl<'a> Tree<'a> {
         }
         Self { branches, starts, layer: Layer::new(rows, width, &traffic, workers) }
     }
-
 }
 
 /// One thread's way through a [`Tree`].
@@ -99,7 +98,9 @@ impl<'a> Paths<'a> {
     pub fn look_up(&mut self, words: &[u32]) {
         let Tree { branches, starts, .. } = self.tree;
         self.of_text.clear();
-        self.of_text.extend(words.iter().map(|&word| &branches[starts[word as usize]..starts[word as usize + 1]]));
+        self.of_text.extend(
+            words.iter().map(|&word| &branches[starts[word as usize]..starts[word as usize + 1]]),
+        );
     }
 
     /// Adds the questions about the word at `position` in the chunk.
@@ -146,8 +147,8 @@ impl<'a> Noise<'a> {
         workers: usize,
     ) -> Self {
         let weights: Vec<_> = counts.iter().map(|&n| (n as f64).powf(NOISE_POWER) as f32).collect();
-        let scale = negatives.div_ceil(USES) as f64
-            / weights.iter().copied().map(f64::from).sum::<f64>();
+        let scale =
+            negatives.div_ceil(USES) as f64 / weights.iter().copied().map(f64::from).sum::<f64>();
         let traffic: Vec<_> =
             weights.iter().zip(shares).map(|(&w, share)| share + scale * f64::from(w)).collect();
         let distribution =

@@ -1,12 +1,12 @@
 //! Exact search for the rows of greatest cosine.
 
-use std::ops::Range;
 use std::sync::OnceLock;
 
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2};
 use rayon::prelude::*;
 
-use crate::kernel;
+use super::sketch::Sketch;
+use crate::kernel::{self, BYTE_ROWS};
 
 /// Products are taken in tiles of this many queries and rows, which stay in cache.
 const TILE_QUERIES: usize = 96;
@@ -19,6 +19,7 @@ const PARALLEL_NUMBERS: usize = 1 << 20;
 pub(super) struct Index {
     matrix: Array2<f32>,
     inverse_norms: OnceLock<Vec<f32>>,
+    sketches: OnceLock<Vec<Sketch>>,
 }
 
 /// A unit vector to search near, and the rows to pass over.
@@ -79,15 +80,40 @@ impl Index {
 
     /// The `count` rows nearest to a query, with their cosines.
     pub fn nearest(&self, query: &Query, count: usize) -> Vec<(usize, f32)> {
-        let rows = self.matrix.nrows();
-        let search = |range| self.scan(std::slice::from_ref(query), count, range).remove(0);
         if self.matrix.len() < PARALLEL_NUMBERS {
-            return search(0..rows);
+            return self.scan(std::slice::from_ref(query), count, self.matrix.nrows()).remove(0);
         }
-        self.inverse_norms();
-        let share = rows.div_ceil(rayon::current_num_threads());
-        let parts = (0..rows).into_par_iter().step_by(share);
-        let found = parts.flat_map_iter(|first| search(first..rows.min(first + share))).collect();
+        let (width, inverse_norms) = (self.matrix.ncols(), self.inverse_norms());
+        // Made outside the cell, since a thread that waits on others may take up a second query.
+        let sketches = self.sketches.get().unwrap_or_else(|| {
+            let sketches = Sketch::of_each_run(self.matrix(), inverse_norms);
+            self.sketches.get_or_init(|| sketches)
+        });
+        let (direction, share) =
+            (query.direction.to_vec(), sketches.len().div_ceil(rayon::current_num_threads()));
+        let search = |(part, sketches): (usize, &[Sketch])| {
+            let mut best = Best::new(count, &query.excluded);
+            for (run, sketch) in (part * share..).zip(sketches) {
+                let (ceilings, bar) = (sketch.ceilings(&direction), best.bar);
+                if !ceilings.iter().fold(false, |any, &ceiling| any | (ceiling > bar)) {
+                    continue;
+                }
+                for (row, _) in
+                    (run * BYTE_ROWS..).zip(ceilings).filter(|&(_, ceiling)| ceiling > bar)
+                {
+                    let mut product = [0.0];
+                    kernel::add_product(
+                        &self.numbers()[row * width..][..width],
+                        width,
+                        &direction,
+                        &mut product,
+                    );
+                    best.offer(row, product[0] * inverse_norms[row]);
+                }
+            }
+            best.finish()
+        };
+        let found = sketches.par_chunks(share).enumerate().flat_map_iter(search).collect();
         Best { found, ..Best::new(count, &[]) }.finish()
     }
 
@@ -100,10 +126,10 @@ impl Index {
     ) -> Vec<Vec<(usize, f32)>> {
         let share = queries.len().div_ceil(rayon::current_num_threads());
         let parts = queries.par_chunks(share.clamp(1, TILE_QUERIES));
-        parts.flat_map_iter(|queries| self.scan(queries, count, 0..rows)).collect()
+        parts.flat_map_iter(|queries| self.scan(queries, count, rows)).collect()
     }
 
-    fn scan(&self, queries: &[Query], count: usize, rows: Range<usize>) -> Vec<Vec<(usize, f32)>> {
+    fn scan(&self, queries: &[Query], count: usize, rows: usize) -> Vec<Vec<(usize, f32)>> {
         let (width, inverse_norms) = (self.matrix.ncols(), self.inverse_norms());
         let directions: Vec<_> =
             (0..width).flat_map(|k| queries.iter().map(move |q| q.direction[k])).collect();
@@ -111,8 +137,8 @@ impl Index {
             queries.iter().map(|query| Best::new(count, &query.excluded)).collect();
         let mut bars: Vec<_> = bests.iter().map(|best| best.bar).collect();
         let mut products = Vec::new();
-        for first in rows.clone().step_by(TILE_ROWS) {
-            let end = rows.end.min(first + TILE_ROWS);
+        for first in (0..rows).step_by(TILE_ROWS) {
+            let end = rows.min(first + TILE_ROWS);
             products.clear();
             products.resize((end - first) * queries.len(), 0.0);
             kernel::add_product(

@@ -49,15 +49,16 @@ pub(super) struct Window {
 }
 
 impl Window {
-    /// The positions of the context.
-    #[inline]
-    pub fn context(self) -> impl Iterator<Item = usize> {
-        let Self { center, start, end } = self;
-        let (skipped, end) = match (start..end).contains(&center) {
-            true => (center, end - 1),
-            false => (end, end),
-        };
-        (start..end).map(move |at| (at + u32::from(at >= skipped)) as usize)
+    /// Lends out the context within `text`, in no order. Moving the word itself out of the way
+    /// costs less than copying the others.
+    #[inline(always)]
+    pub fn with_context<T>(self, text: &mut [T], visit: impl FnOnce(&[T])) {
+        let (center, last) = (self.center as usize, self.end as usize - 1);
+        let is_inside = (self.start..self.end).contains(&self.center);
+        let moved = if is_inside { center } else { last };
+        text.swap(moved, last);
+        visit(&text[self.start as usize..last + usize::from(!is_inside)]);
+        text.swap(moved, last);
     }
 }
 

@@ -67,28 +67,28 @@ impl<'a> Worker<'a> {
     fn descend(&mut self, windows: &Windows, mut job: Job) -> Tally {
         let Training { model, loss, rate, .. } = *self.training;
         let mut scorer = Scorer::new(loss, model.dimension);
-        let (mut questions, mut upcoming) = (Questions::default(), Questions::default());
-        let (mut text, mut context) = (Vec::with_capacity(windows.rows.len()), Vec::new());
+        let (mut questions, mut upcoming) = (&mut Questions::default(), &mut Questions::default());
+        let mut text = Vec::with_capacity(windows.rows.len());
         let pace = (job.span.end - job.span.start) / windows.list.len() as f64;
         self.paths.iter_mut().for_each(|paths| paths.look_up(&windows.rows));
-        self.prepare(windows, 0, &mut job, &mut text, &mut upcoming);
+        self.prepare(windows, 0, &mut job, &mut text, upcoming);
         for (step, window) in windows.list.iter().enumerate() {
             // The rows of the next step travel from memory while this one computes.
             std::mem::swap(&mut questions, &mut upcoming);
-            self.prepare(windows, step + 1, &mut job, &mut text, &mut upcoming);
+            self.prepare(windows, step + 1, &mut job, &mut text, upcoming);
 
             upcoming.prefetch_third(0);
-            context.clear();
-            context.extend(window.context().map(|position| text[position]));
             let done = job.span.start + pace * step as f64;
-            let rate = (rate * (1.0 - done).max(FINAL_RATE)) as f32;
-            if model.architecture == Architecture::SkipGram {
-                scorer.step(&context, &context, [&questions, &upcoming], rate);
-            } else {
+            let (rate, both) =
+                ((rate * (1.0 - done).max(FINAL_RATE)) as f32, [&*questions, &*upcoming]);
+            window.with_context(&mut text, |context| {
+                if model.architecture == Architecture::SkipGram {
+                    return scorer.step(context, context, both, rate);
+                }
                 let scale = model.architecture.scale(context.len() as f32);
-                kernel::combine_rows(model.dimension, &context, scale, self.hidden);
-                scorer.step(&[self.hidden], &context, [&questions, &upcoming], rate);
-            }
+                kernel::combine_rows(model.dimension, context, scale, self.hidden);
+                scorer.step(&[self.hidden], context, both, rate);
+            });
         }
         scorer.finish()
     }

@@ -16,6 +16,10 @@ enum Kind {
     Logistic,
     SparseLogistic,
     Softmax,
+    LogisticByLbfgs,
+    LogisticByNewton,
+    SoftmaxByNewton,
+    SparseLogisticByCoordinates,
     Pca,
     TruncatedSvd,
 }
@@ -28,7 +32,15 @@ const REGRESSIONS: [Kind; 6] = [
     Kind::LeastSquaresByDescent,
     Kind::ElasticNetByDescent,
 ];
-const CLASSIFIERS: [Kind; 3] = [Kind::Logistic, Kind::SparseLogistic, Kind::Softmax];
+const CLASSIFIERS: [Kind; 7] = [
+    Kind::Logistic,
+    Kind::SparseLogistic,
+    Kind::Softmax,
+    Kind::LogisticByLbfgs,
+    Kind::LogisticByNewton,
+    Kind::SoftmaxByNewton,
+    Kind::SparseLogisticByCoordinates,
+];
 const SUBSPACES: [Kind; 2] = [Kind::Pca, Kind::TruncatedSvd];
 const ALPHA: f64 = 0.0625;
 
@@ -52,8 +64,8 @@ enum Fit<F> {
 impl Kind {
     fn penalty(self) -> (f64, f64) {
         match self {
-            Self::Ridge | Self::Logistic | Self::Softmax => (0.0, ALPHA),
-            Self::Lasso | Self::SparseLogistic => (ALPHA, 0.0),
+            Self::Lasso | Self::SparseLogistic | Self::SparseLogisticByCoordinates => (ALPHA, 0.0),
+            _ if self == Self::Ridge || CLASSIFIERS.contains(&self) => (0.0, ALPHA),
             Self::ElasticNet | Self::ElasticNetByDescent => (ALPHA / 2.0, ALPHA / 2.0),
             _ => (0.0, 0.0),
         }
@@ -63,13 +75,15 @@ impl Kind {
     fn tolerance(self) -> f64 {
         match self {
             Self::LeastSquares | Self::Ridge | Self::Pca | Self::TruncatedSvd => 1e-11,
-            Self::Lasso | Self::ElasticNet => 1e-8,
+            Self::Lasso | Self::ElasticNet | Self::SparseLogisticByCoordinates => 1e-8,
             _ => 1e-5,
         }
     }
 
     fn labels<F: Float>(self, y: &Array1<F>) -> Vec<usize> {
-        let third = |y: F| usize::from(self == Self::Softmax && y > F::one());
+        let third = |y: F| {
+            usize::from(matches!(self, Self::Softmax | Self::SoftmaxByNewton) && y > F::one())
+        };
         y.iter().map(|&y| usize::from(y > F::zero()) + third(y)).collect()
     }
 
@@ -102,6 +116,17 @@ impl Kind {
             Self::ElasticNetByDescent => fit!(Linear, net.optimizer(descent), y),
             Self::Logistic | Self::Softmax => fit!(Logistic, logistic.prior(L2(ALPHA)), &labels),
             Self::SparseLogistic => fit!(Logistic, logistic.prior(L1(ALPHA)), &labels),
+            Self::LogisticByLbfgs => {
+                fit!(Logistic, logistic.prior(L2(ALPHA)).optimizer(Lbfgs::new()), &labels)
+            }
+            Self::LogisticByNewton | Self::SoftmaxByNewton => {
+                fit!(Logistic, logistic.prior(L2(ALPHA)).optimizer(Newton::new()), &labels)
+            }
+            Self::SparseLogisticByCoordinates => fit!(
+                Logistic,
+                logistic.prior(L1(ALPHA)).optimizer(CoordinateDescent::new()),
+                &labels
+            ),
             Self::Pca => fit!(Pca, Pca::new(k)),
             Self::TruncatedSvd => fit!(Svd, TruncatedSvd::new(k)),
         }
@@ -313,7 +338,7 @@ fn duplicate_columns_share_their_weight() {
     for kind in all() {
         for fit in kind.fit_and_verify(&x, &y) {
             // Under L1 alone, any split is as good.
-            if !matches!(kind, Kind::Lasso | Kind::SparseLogistic) {
+            if kind.penalty() != (ALPHA, 0.0) {
                 assert_close(fit.weights().column(0), fit.weights().column(5), kind.tolerance());
             }
         }

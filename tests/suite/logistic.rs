@@ -208,3 +208,38 @@ fn confident_rows_are_not_mistaken_for_separation() {
     (x[[2, 0]], labels[2]) = (1e6, true);
     assert_classifies(&mle.fit(&x, &labels).unwrap(), &x, &labels, (0.0, 0.0), 1e-6);
 }
+
+#[test]
+fn scores_thresholds_and_probabilities_tell_one_story() {
+    let x = normal(200, 3, 1);
+    let fit = LogisticRegression::new().fit(&x, &labels(&x)).unwrap();
+    let (scores, chances) = (fit.decision_scores(&x).unwrap(), fit.predict_proba(&x).unwrap());
+    assert_close(&scores, &(&chances.column(1) / &chances.column(0)).ln(), 1e-12);
+    for threshold in [0.0, 0.2, 0.5, 1.0] {
+        let predicted = fit.clone().with_threshold(threshold).unwrap().predict(&x).unwrap();
+        assert_eq!(predicted, chances.column(1).mapv(|chance| chance > threshold));
+    }
+    assert!(fit.with_threshold(1.5).is_err());
+    let three = LogisticRegression::new().fit(&iris().x, &iris().labels).unwrap();
+    assert!(matches!(three.with_threshold(0.5), Err(Error::NotBinary { classes: 3, .. })));
+}
+
+#[test]
+fn class_weights_agree_with_scikit_learn() {
+    let (wine, by) = (wine(), |weights| LogisticRegression::new().class_weights(weights));
+    let cases = [
+        ("wine balanced", ClassWeights::Balanced),
+        ("wine class weights", ClassWeights::Each(vec![1.0, 5.0, 0.5])),
+    ];
+    for (name, weights) in cases {
+        assert_close(
+            &logistic_parameters(&by(weights).fit(&wine.x, &wine.labels).unwrap()),
+            &reference(name),
+            1e-4,
+        );
+    }
+    for weights in [vec![1.0, 2.0], vec![1.0, 0.0, 1.0]] {
+        let error = by(ClassWeights::Each(weights)).fit(&wine.x, &wine.labels).unwrap_err();
+        assert!(error.to_string().contains("class weight"));
+    }
+}

@@ -1,8 +1,12 @@
 //! The crate as its users meet it, in one test binary.
 
 mod every_estimator;
+mod inference;
 mod least_squares;
 mod logistic;
+mod losses;
+mod optimizers;
+mod paths;
 mod pca;
 mod published;
 mod support;

@@ -39,9 +39,11 @@ fn prostate_matches_the_elements_of_statistical_learning() {
     let table = table("prostate.csv", 1);
     let (x, y) = (standardized(table.slice(s![.., 1..9])), table.column(9));
     let (train, test): (Vec<_>, Vec<_>) = (0..97).partition(|&i| table[[i, 10]] == 1.0);
-    let fit = LinearRegression::new()
-        .fit(&x.select(Axis(0), &train), &y.select(Axis(0), &train))
+    let summary = LinearRegression::new()
+        .summary(&x.select(Axis(0), &train), &y.select(Axis(0), &train))
         .unwrap();
+    let fit = summary.fit();
+    assert_rounds_to(&[summary.terms()[1].standard_error], &[0.1266]);
     let errors = (fit.predict(&x).unwrap() - y).select(Axis(0), &test);
     let found = [
         fit.intercept(),
@@ -60,6 +62,8 @@ fn heart_disease_matches_the_elements_of_statistical_learning() {
         (table.select(Axis(1), &[1, 2, 3, 5, 7, 8, 9]), table.column(10).mapv(|y| y == 1.0));
     let fit = logistic_parameters(&LogisticRegression::new().prior(Flat).fit(&x, &sick).unwrap());
     assert_rounds_to(&[fit[7], fit[1], fit[3]], &[-4.1296, 0.0795, 0.9392]);
+    let terms = LogisticRegression::new().prior(Flat).summary(&x, &sick).unwrap().terms();
+    assert_rounds_to(&[0, 2, 4].map(|term| terms[term].standard_error), &[0.9642, 0.0262, 0.2249]);
 }
 
 #[test]

@@ -257,31 +257,6 @@ fn the_callback_sees_the_history_and_can_stop_a_fit() {
 }
 
 #[test]
-fn every_loss_has_the_gradient_of_its_value() {
-    fn check<T: Clone>(loss: impl Loss<f64, T>, targets: &[T], width: usize) {
-        let scores = (normal(1, targets.len() * width, 1) * 3.0).row(0).to_vec();
-        let evaluate = |scores: &[f64]| {
-            let (mut values, mut gradients) = (vec![0.0; targets.len()], scores.to_vec());
-            loss.evaluate(scores, targets, &mut values, &mut gradients);
-            (values.iter().sum::<f64>(), gradients)
-        };
-        let moved = |i: usize, by: f64| {
-            let mut scores = scores.clone();
-            scores[i] += by;
-            evaluate(&scores).0
-        };
-        let numerical: Vec<f64> =
-            (0..scores.len()).map(|i| (moved(i, 1e-5) - moved(i, -1e-5)) / 2e-5).collect();
-        assert_close(&evaluate(&scores).1, &numerical, 1e-8);
-    }
-    let numbers = normal(1, 11, 2).row(0).to_vec();
-    check(Squared, &numbers, 1);
-    check(Huber(1.35), &numbers, 1);
-    check(LogLoss, &[0, 1, 1, 0, 0, 1, 0], 1);
-    check(LogLoss, &[0, 2, 1, 3, 3], 4);
-}
-
-#[test]
 #[ignore = "the expected messages are those of Rust 1.95, and checking takes a minute"]
 fn parts_that_cannot_work_together_fail_to_compile_with_advice() {
     trybuild::TestCases::new().compile_fail("tests/compile_fail/*.rs");

@@ -10,10 +10,18 @@ use crate::optimizer::quadratic::{Hessian, Quadratic};
 
 /// Writes the step that minimises the quadratic model over the `chosen` coefficients and the
 /// intercepts.
-pub(super) fn step(curved: &Curved, units: &Units, point: &Point, chosen: &[usize], tolerance: f64, step: &mut [f64]) {
+pub(super) fn step(
+    curved: &Curved,
+    units: &Units,
+    point: &Point,
+    chosen: &[usize],
+    tolerance: f64,
+    step: &mut [f64],
+) {
     let (k, p, n) = (curved.shape.outputs, curved.x.columns(), curved.x.rows());
     // Centring speeds up the sweeps, but would fill in sparse columns.
-    let mean = |at: usize| if at < p * k && !curved.x.is_sparse() { units.means[at / k] } else { 0.0 };
+    let mean =
+        |at: usize| if at < p * k && !curved.x.is_sparse() { units.means[at / k] } else { 0.0 };
     let mut used: Vec<usize> = chosen.iter().map(|at| at / k).collect();
     used.dedup();
     let mut columns = vec![Vec::new(); used.len()];
@@ -22,7 +30,9 @@ pub(super) fn step(curved: &Curved, units: &Units, point: &Point, chosen: &[usiz
         let subset = ColumnSubset::new(used.clone(), p);
         Pass::new(&curved.x.with_columns(&subset), 1).from(origin.as_ref()).for_each(|block| {
             let first = block.range().start;
-            block.for_each_entry(|i, place, x| columns[place].push((first + i, x - mean(used[place] * k))));
+            block.for_each_entry(|i, place, x| {
+                columns[place].push((first + i, x - mean(used[place] * k)))
+            });
         });
     }
     columns.push((0..n).map(|row| (row, 1.0)).collect());
@@ -32,8 +42,10 @@ pub(super) fn step(curved: &Curved, units: &Units, point: &Point, chosen: &[usiz
     let place = |at: &usize| (used.partition_point(|&j| j < at / k), at % k);
     let hessian = ByColumns::new(curved, columns, all.iter().map(place).collect());
     let slope = |&at: &usize| point.gradient[at] - mean(at) * point.gradient[p * k + at % k];
-    let (start, slopes) = (all.iter().map(|&at| point.at[at]).collect(), all.iter().map(slope).collect());
-    let quadratic = Quadratic::new(&hessian, curved.penalty, start, slopes).penalizing(chosen.len());
+    let (start, slopes) =
+        (all.iter().map(|&at| point.at[at]).collect(), all.iter().map(slope).collect());
+    let quadratic =
+        Quadratic::new(&hessian, curved.penalty, start, slopes).penalizing(chosen.len());
     for (&at, w) in all.iter().zip(quadratic.solve(tolerance)) {
         step[at] += w - point.at[at];
         step[p * k + at % k] -= mean(at) * (w - point.at[at]);
@@ -55,14 +67,20 @@ struct ByColumns<'a> {
 }
 
 impl<'a> ByColumns<'a> {
-    fn new(curved: &'a Curved, columns: Vec<Vec<(usize, f64)>>, coordinates: Vec<(usize, usize)>) -> Self {
+    fn new(
+        curved: &'a Curved,
+        columns: Vec<Vec<(usize, f64)>>,
+        coordinates: Vec<(usize, usize)>,
+    ) -> Self {
         let (curvatures, outputs) = (&curved.curvatures[..], curved.shape.outputs);
         let rows = curvatures.chunks(outputs).filter(|_| curved.coupled);
         let couplings: Vec<f64> = rows.map(|row| kernel::sum(row).max(1e-300).recip()).collect();
         let diagonal = |&(column, score): &(usize, usize)| {
             let term = |&(row, x): &(usize, f64)| {
                 let c = curvatures[row * outputs + score];
-                x * x * c * couplings.get(row).map_or(1.0, |coupling| (1.0 - c * coupling).max(1e-12))
+                x * x
+                    * c
+                    * couplings.get(row).map_or(1.0, |coupling| (1.0 - c * coupling).max(1e-12))
             };
             columns[column].iter().map(term).sum()
         };
@@ -81,7 +99,8 @@ impl Hessian for ByColumns<'_> {
     }
 
     fn push(&self, j: usize, amount: f64, image: &mut [f64]) {
-        let ((column, score), (changes, means)) = (self.coordinates[j], image.split_at_mut(self.curvatures.len()));
+        let ((column, score), (changes, means)) =
+            (self.coordinates[j], image.split_at_mut(self.curvatures.len()));
         for &(row, x) in &self.columns[column] {
             let at = row * self.outputs + score;
             changes[at] += amount * x;
@@ -92,7 +111,8 @@ impl Hessian for ByColumns<'_> {
     }
 
     fn pull(&self, j: usize, image: &[f64]) -> f64 {
-        let ((column, score), (changes, means)) = (self.coordinates[j], image.split_at(self.curvatures.len()));
+        let ((column, score), (changes, means)) =
+            (self.coordinates[j], image.split_at(self.curvatures.len()));
         let term = |&(row, x): &(usize, f64)| {
             let at = row * self.outputs + score;
             x * self.curvatures[at] * (changes[at] - means.get(row).unwrap_or(&0.0))

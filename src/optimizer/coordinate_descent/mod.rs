@@ -2,6 +2,7 @@
 
 mod columns;
 mod gram;
+mod tall;
 mod working_set;
 
 use super::monitor::adjustable_limits;
@@ -26,17 +27,26 @@ pub struct CoordinateDescent {
     limits: Tolerance,
 }
 
+const DEFAULT_TOLERANCE: f64 = 1e-6;
+
 adjustable_limits!(CoordinateDescent);
 
 impl CoordinateDescent {
-    /// A tolerance of 1e-10, within 1,000 iterations of several sweeps each.
+    /// A tolerance of 1e-6, within 1,000 iterations of several sweeps each. Where iterations are
+    /// nearly free, on a Gram matrix or on little data, this default tightens to 1e-10.
     pub fn new() -> Self {
-        Self { limits: Tolerance::adjustable("coordinate descent", 1e-10, 1000) }
+        Self { limits: Tolerance::adjustable("coordinate descent", DEFAULT_TOLERANCE, 1000) }
     }
 }
 
-impl<T: LinearTarget, L: Curvature<T>, P: Prior> Optimizer<f64, Linear<T>, L, P> for CoordinateDescent {
-    fn minimize(&self, objective: &Objective<f64, Linear<T>, L, P>, params: &mut Coefficients) -> Result<Report> {
+impl<T: LinearTarget, L: Curvature<T>, P: Prior> Optimizer<f64, Linear<T>, L, P>
+    for CoordinateDescent
+{
+    fn minimize(
+        &self,
+        objective: &Objective<f64, Linear<T>, L, P>,
+        params: &mut Coefficients,
+    ) -> Result<Report> {
         let mut only = None;
         self.minimize_each(std::slice::from_ref(objective), params, &mut |_, report| {
             only = Some(report);
@@ -53,15 +63,20 @@ impl<T: LinearTarget, L: Curvature<T>, P: Prior> Optimizer<f64, Linear<T>, L, P>
     ) -> Result<()> {
         self.limits.validate()?;
         let Some(first) = objectives.first() else { return Ok(()) };
-        let stages: Vec<_> = objectives.iter().map(|o| (o.penalty, o.monitor(self.limits))).collect();
         // The Gram matrix pays if it is no larger than x and its cost is a few dozen passes.
         let (x, p) = (first.data.input(), first.data.input().columns());
         let is_tall = p <= 64 || (p <= 2048 && p * p <= x.entries());
-        match T::as_numbers(first.data) {
-            Some(data) if is_tall && first.loss.constant_curvature() == Some(1.0) => {
-                gram::descend(data, first.model.fit_intercept, stages, params, visit)
-            }
-            _ => working_set::descend(first, stages, params, visit),
+        let by_gram = T::as_numbers(first.data)
+            .filter(|_| is_tall && first.loss.constant_curvature() == Some(1.0));
+        let mut limits = self.limits;
+        if limits.tolerance == DEFAULT_TOLERANCE && (by_gram.is_some() || x.entries() < 1 << 16) {
+            limits.tolerance = 1e-10;
+        }
+        let stages =
+            objectives.iter().map(|stage| (stage.penalty, stage.monitor(limits))).collect();
+        match by_gram {
+            Some(data) => tall::descend(data, first.model.fit_intercept, stages, params, visit),
+            None => working_set::descend(first, stages, params, visit),
         }
     }
 }

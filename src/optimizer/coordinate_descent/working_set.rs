@@ -1,10 +1,10 @@
 //! Proximal Newton steps on a working set of coefficients (Yuan, Ho and Lin, 2012).
 
-use super::columns;
+use super::{columns, gram::SetGram};
 use crate::error::Result;
 use crate::kernel::{self, dot};
 use crate::loss::Curvature;
-use crate::matrix::{ColumnSubset, Covariance, Moments, Origin, RowWeights};
+use crate::matrix::{Moments, Origin, RowWeights};
 use crate::model::{Coefficients, Differentiable, Linear, LinearTarget};
 use crate::optimizer::curved::Curved;
 use crate::optimizer::landscape::Point;
@@ -28,13 +28,20 @@ pub(super) fn descend<T: LinearTarget, L: Curvature<T>, P>(
     descend_curved(Curved::new(&unpenalized, &mut params.clone()), stages, params, visit)
 }
 
-fn descend_curved(mut curved: Curved, stages: Vec<(Penalty, Monitor)>, params: &mut Coefficients, visit: &mut Visit) -> Result<()> {
+fn descend_curved(
+    mut curved: Curved,
+    stages: Vec<(Penalty, Monitor)>,
+    params: &mut Coefficients,
+    visit: &mut Visit,
+) -> Result<()> {
     let mut point = Point::new(params.as_ref().to_vec());
     curved.evaluate(&mut point)?;
     point.check_finite()?;
-    let mut search = Search { units: Units::new(&curved, point.value)?, curved, cached: None };
+    let mut search =
+        Search { units: Units::new(&curved, point.value)?, curved, gram: SetGram::default() };
     for (penalty, monitor) in stages {
-        point.value += penalty.value(search.weights(&point)) - search.curved.penalty.value(search.weights(&point));
+        point.value += penalty.value(search.weights(&point))
+            - search.curved.penalty.value(search.weights(&point));
         search.curved.penalty = penalty;
         let report = line_search::descend(&mut search, &mut point, monitor)?;
         params.as_mut().copy_from_slice(&point.at);
@@ -72,8 +79,7 @@ impl Units {
 struct Search<'a> {
     curved: Curved<'a>,
     units: Units,
-    /// Under constant curvature, the last working set and its covariance.
-    cached: Option<(Vec<usize>, Covariance)>,
+    gram: SetGram,
 }
 
 /// How far the coefficients are from their minimum, and which of them to work on.
@@ -91,9 +97,10 @@ impl Search<'_> {
         &point.at[..point.at.len() - self.curved.shape.outputs]
     }
 
-    /// Chooses the non-zero coefficients, and up to as many again of those closest to leaving zero.
+    /// Chooses the non-zero coefficients, and up to half as many again of those closest to leaving zero.
     fn review(&self, point: &Point) -> Review {
-        let (k, penalty, Units { means, curvatures, mass, .. }) = (self.curved.shape.outputs, self.curved.penalty, &self.units);
+        let (k, penalty, Units { means, curvatures, mass, .. }) =
+            (self.curved.shape.outputs, self.curved.penalty, &self.units);
         let (w, mut chosen, mut others) = (self.weights(point), Vec::new(), Vec::new());
         let (b, b_slopes) = (&point.at[w.len()..], &point.gradient[w.len()..]);
         let (mut largest, mut size) = (dot(b_slopes, b_slopes) / mass, mass * dot(b, b));
@@ -102,7 +109,7 @@ impl Search<'_> {
                 let slope = point.gradient[at] - means[j] * b_slope;
                 if w[at] != 0.0 {
                     chosen.push(at);
-                } else if slope.abs() > 0.9 * penalty.l1 {
+                } else if slope.abs() > 0.97 * penalty.l1 {
                     others.push(((slope.abs() - penalty.l1) / curvature.sqrt(), at));
                 } else {
                     continue;
@@ -112,9 +119,10 @@ impl Search<'_> {
                 size += w[at] * w[at] * curvature;
             }
         }
-        let (room, mut is_complete) = (chosen.len().max(100), true);
+        let (room, mut is_complete) = ((chosen.len() / 2).max(100), true);
         if room < others.len() && penalty.l1 > 0.0 {
-            let (_, best_left_out, _) = others.select_nth_unstable_by(room, |a, b| b.0.total_cmp(&a.0));
+            let (_, best_left_out, _) =
+                others.select_nth_unstable_by(room, |a, b| b.0.total_cmp(&a.0));
             is_complete = best_left_out.0 <= 0.0;
             others.truncate(room);
         }
@@ -124,30 +132,25 @@ impl Search<'_> {
     }
 
     /// The step for one score, from the Gram matrix of the chosen columns.
-    fn step_by_gram(&mut self, point: &Point, chosen: Vec<usize>, tolerance: f64, step: &mut [f64]) -> Result<()> {
+    fn step_by_gram(
+        &mut self,
+        point: &Point,
+        chosen: &[usize],
+        tolerance: f64,
+        step: &mut [f64],
+    ) -> Result<()> {
         let (curved, p) = (&self.curved, self.curved.x.columns());
-        let weights = RowWeights::of(&curved.curvatures);
-        let holds_them = |(known, _): &(Vec<usize>, _)| chosen.iter().all(|j| known.binary_search(j).is_ok());
-        let (chosen, summary) = match self.cached.take().filter(holds_them) {
-            Some(cached) => cached,
-            None => {
-                let subset = ColumnSubset::new(chosen, p);
-                let mut summary = Covariance::of(&curved.x.with_columns(&subset), &[], weights, curved.shape.center)?;
-                summary.xx *= weights.total;
-                (subset.into_columns(), summary)
-            }
-        };
-        let means = summary.moments.means_from(curved.origin().map(|origin| origin.select(&chosen)).as_ref());
-        let b_slope = point.gradient[p];
+        self.gram.update(curved, chosen)?;
+        let (SetGram { columns: chosen, means, .. }, b_slope) = (&self.gram, point.gradient[p]);
         let start = chosen.iter().map(|&j| point.at[j]).collect();
-        let slopes = chosen.iter().zip(&means).map(|(&j, mean)| point.gradient[j] - mean * b_slope);
-        let end = Quadratic::new(&summary.xx, curved.penalty, start, slopes.collect()).solve(tolerance);
-        step[p] = -b_slope / weights.total;
+        let slopes = chosen.iter().zip(means).map(|(&j, mean)| point.gradient[j] - mean * b_slope);
+        let end = Quadratic::new(&self.gram.products(), curved.penalty, start, slopes.collect())
+            .solve(tolerance);
+        step[p] = -b_slope / kernel::sum(&curved.curvatures);
         for ((&j, w), mean) in chosen.iter().zip(end).zip(means) {
             step[j] = w - point.at[j];
             step[p] -= mean * step[j];
         }
-        self.cached = curved.landscape.has_constant_curvature().then_some((chosen, summary));
         Ok(())
     }
 }
@@ -168,13 +171,20 @@ impl Directions for Search<'_> {
             return Ok(Proposal { promise: 0.0, error, resolution });
         }
 
-        // A set that leaves out useful columns is not worth solving exactly.
-        let share = if is_complete { error.min(1e-3) } else { 0.1 };
+        // A large set, or one that leaves out useful columns, is not worth solving exactly.
+        let share = match (is_complete, chosen.len()) {
+            (false, _) => 0.1,
+            (true, 257..) => 0.03,
+            (true, _) => error.min(1e-3),
+        };
         let inner = (share * largest_move).max(0.1 * tolerance * scale);
         let (x, m) = (self.curved.x, chosen.len());
         step.fill(0.0);
-        if self.curved.shape.outputs == 1 && (1..=2048).contains(&m) && m * m <= 8 * x.entries().max(1 << 15) {
-            self.step_by_gram(point, chosen, inner, step)?;
+        if self.curved.shape.outputs == 1
+            && (1..=SetGram::MOST_COLUMNS).contains(&m)
+            && m * m <= 8 * x.entries().max(1 << 15)
+        {
+            self.step_by_gram(point, &chosen, inner, step)?;
         } else {
             columns::step(&self.curved, &self.units, point, &chosen, inner, step);
         }
@@ -185,7 +195,13 @@ impl Directions for Search<'_> {
             let of_norm = if w * (w + d) > 0.0 { d * w.signum() } else { (w + d).abs() - w.abs() };
             l1 * of_norm + l2 * w * d
         };
-        let of_penalty: Vec<f64> = self.weights(point).iter().zip(&*step).filter(|(_, d)| **d != 0.0).map(change).collect();
+        let of_penalty: Vec<f64> = self
+            .weights(point)
+            .iter()
+            .zip(&*step)
+            .filter(|(_, d)| **d != 0.0)
+            .map(change)
+            .collect();
         let promise = -dot(&point.gradient, step) - kernel::sum(&of_penalty);
         Ok(Proposal { promise: promise.max(f64::MIN_POSITIVE), error, resolution })
     }

@@ -1,9 +1,9 @@
 //! Preconditioned proximal gradient descent with momentum and a backtracking line search.
 
-use crate::optimizer::landscape::{Gauge, Landscape, Pace, Point, Secant};
-use crate::optimizer::line_search::{Idle, descends, excuse_stall};
 use super::momentum::extrapolate;
 use crate::error::Result;
+use crate::optimizer::landscape::{Gauge, Landscape, Pace, Point, Secant};
+use crate::optimizer::line_search::{Idle, descends, excuse_stall};
 use crate::optimizer::{Monitor, Report, Stop};
 
 pub(super) fn descend(
@@ -140,4 +140,3 @@ impl<'a> Search<'a> {
         Ok(())
     }
 }
-

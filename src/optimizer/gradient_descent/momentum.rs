@@ -5,8 +5,8 @@
 //! starts from that model's minimum, with a gradient extrapolated in the same way. On a quadratic
 //! this is the method of conjugate gradients, whatever the step size.
 
+use crate::kernel::dot;
 use crate::optimizer::landscape::{Point, Secant};
-use crate::kernel::{add_scaled, dot};
 
 /// Moves `anchor`, from which the step `latest` led to `reached`, to the model's minimum, and makes
 /// `momentum` that whole move.
@@ -52,9 +52,10 @@ pub(super) fn extrapolate(
     (a, b) = (share * a, share * b);
 
     let combine = |latest: &[f64], momentum: &mut [f64], anchor: &mut [f64]| {
-        momentum.iter_mut().for_each(|m| *m *= b);
-        add_scaled(1.0 + a, latest, momentum);
-        add_scaled(1.0, momentum, anchor);
+        for ((latest, momentum), anchor) in latest.iter().zip(momentum).zip(anchor) {
+            *momentum = b * *momentum + (1.0 + a) * latest;
+            *anchor += *momentum;
+        }
     };
     combine(&latest.step, &mut momentum.step, &mut anchor.at);
     combine(&latest.change, &mut momentum.change, &mut anchor.gradient);

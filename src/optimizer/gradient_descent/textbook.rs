@@ -1,8 +1,8 @@
 //! w ← w − η·∇, with a fixed η.
 
-use crate::optimizer::landscape::{Gauge, Landscape, Point};
 use crate::error::{Error, Result};
 use crate::kernel::add_scaled;
+use crate::optimizer::landscape::{Gauge, Landscape, Point};
 use crate::optimizer::{Monitor, Report, Stop};
 use crate::prior::Penalty;
 

@@ -29,7 +29,9 @@ impl Schedule {
     fn validate(self) -> Result<()> {
         match self {
             Self::InversePower(power) => require_non_negative("the schedule's power", power),
-            Self::Exponential(f) => require(f > 0.0 && f <= 1.0, "the schedule's factor", f, "above 0 and at most 1"),
+            Self::Exponential(f) => {
+                require(f > 0.0 && f <= 1.0, "the schedule's factor", f, "above 0 and at most 1")
+            }
             _ => Ok(()),
         }
     }
@@ -46,7 +48,8 @@ impl Schedule {
 }
 
 impl Plan {
-    pub const DEFAULT: Self = Self { learning_rate: None, schedule: None, batch_size: 32, epochs: None, seed: 1 };
+    pub const DEFAULT: Self =
+        Self { learning_rate: None, schedule: None, batch_size: 32, epochs: None, seed: 1 };
 
     pub fn run<M: Differentiable, L: Loss<f64, M::Target>, P>(
         &self,
@@ -55,7 +58,8 @@ impl Plan {
         params: &mut M::Params,
     ) -> Result<Report> {
         let is_tuned = self.learning_rate.is_none();
-        let schedule = self.schedule.unwrap_or(if is_tuned { Schedule::Linear } else { Schedule::Constant });
+        let schedule =
+            self.schedule.unwrap_or(if is_tuned { Schedule::Linear } else { Schedule::Constant });
         require_positive("learning_rate", self.learning_rate.unwrap_or(1.0))?;
         require_count("batch_size", self.batch_size)?;
         require_count("epochs", self.epochs.unwrap_or(1))?;
@@ -74,7 +78,11 @@ impl Plan {
             None => {
                 let scale = (2.0 * start.value.abs()).sqrt().max(1e-150);
                 let stepper = Stepper::new(rule, &units.curvatures(start.at.len()), 1e-8 * scale);
-                let boldest = if let Rule::Momentum(momentum) = rule { 2.0 * (1.0 - momentum) } else { scale };
+                let boldest = if let Rule::Momentum(momentum) = rule {
+                    2.0 * (1.0 - momentum)
+                } else {
+                    scale
+                };
                 let rate = batches.choose_rate(params, &stepper, boldest)?;
                 (stepper, rate)
             }
@@ -83,9 +91,11 @@ impl Plan {
         let epochs = self.epochs.unwrap_or((10_000 / batches.steps()).clamp(10, 2000));
         let (mut history, mut stop, mut retries) = (Vec::new(), Stop::BudgetSpent, 0);
         while history.len() < epochs && stop == Stop::BudgetSpent {
-            let (epoch, before) = (history.len(), is_tuned.then(|| (params.clone(), stepper.clone())));
+            let (epoch, before) =
+                (history.len(), is_tuned.then(|| (params.clone(), stepper.clone())));
             let steps = batches.steps();
-            let rate_at = |step| rate * schedule.factor(epoch as f64 + step as f64 / steps as f64, epochs);
+            let rate_at =
+                |step| rate * schedule.factor(epoch as f64 + step as f64 / steps as f64, epochs);
             let value = batches.train(params, &mut stepper, steps, &rate_at)?;
             batches.order.shuffle(&mut random);
             // Noise may lift the objective a little, and for a while.
@@ -98,7 +108,8 @@ impl Plan {
                 continue;
             }
             history.push(value);
-            let progress = Progress::new(epoch + 1, value).with_fraction((epoch + 1) as f64 / epochs as f64);
+            let progress =
+                Progress::new(epoch + 1, value).with_fraction((epoch + 1) as f64 / epochs as f64);
             if objective.progress(progress).is_break() {
                 stop = Stop::Cancelled;
             }
@@ -126,9 +137,13 @@ impl<'a, 'b, M: Differentiable, L: Loss<f64, M::Target>, P> Batches<'a, 'b, M, L
             let mut counts = vec![0.0; x.columns()];
             let pass = Pass::new(x, 1).from(objective.model.origin(params)).select(Some(&order));
             pass.for_each(|block| block.for_each_entry(|_, j, _| counts[j] += 1.0));
-            (width, counts.into_iter().map(|count| chance_in_batch(count, order.len(), size)).collect())
+            (
+                width,
+                counts.into_iter().map(|count| chance_in_batch(count, order.len(), size)).collect(),
+            )
         };
-        let lazy = objective.model.parameters_per_column(params).filter(|_| x.is_sparse()).map(chances);
+        let lazy =
+            objective.model.parameters_per_column(params).filter(|_| x.is_sparse()).map(chances);
         Self { objective, order, size, lazy }
     }
 
@@ -140,7 +155,9 @@ impl<'a, 'b, M: Differentiable, L: Loss<f64, M::Target>, P> Batches<'a, 'b, M, L
     fn choose_rate(&self, params: &M::Params, stepper: &Stepper, boldest: f64) -> Result<f64> {
         let (mut best, start) = ((f64::INFINITY, boldest), self.objective.value(params)?);
         for rate in (0..60).map(|halvings| boldest * 0.5f64.powi(halvings)) {
-            let value = self.train(&mut params.clone(), &mut stepper.clone(), 300, &|step| rate * (1.0 - step as f64 / 300.0))?;
+            let value = self.train(&mut params.clone(), &mut stepper.clone(), 300, &|step| {
+                rate * (1.0 - step as f64 / 300.0)
+            })?;
             // Of two rates that do nearly as well, the bolder gets further in a long run.
             if best.0 <= start && value > best.0 - 0.01 * best.0.abs() {
                 break;
@@ -151,7 +168,13 @@ impl<'a, 'b, M: Differentiable, L: Loss<f64, M::Target>, P> Batches<'a, 'b, M, L
     }
 
     /// Takes `steps` steps, going round the rows again if need be, and returns the objective.
-    fn train(&self, params: &mut M::Params, stepper: &mut Stepper, steps: usize, rate_at: &dyn Fn(usize) -> f64) -> Result<f64> {
+    fn train(
+        &self,
+        params: &mut M::Params,
+        stepper: &mut Stepper,
+        steps: usize,
+        rate_at: &dyn Fn(usize) -> f64,
+    ) -> Result<f64> {
         let Objective { model, data, penalty, .. } = *self.objective;
         let (length, penalized) = (params.as_ref().len(), model.penalized(params));
         let (origin, weights) = (model.origin(params).cloned(), data.row_weights());
@@ -177,8 +200,16 @@ impl<'a, 'b, M: Differentiable, L: Loss<f64, M::Target>, P> Batches<'a, 'b, M, L
                     // A rare column takes its whole share of the penalty when it does appear.
                     Some((width, chances)) => block.for_each_entry(|_, j, _| {
                         if std::mem::replace(&mut last_seen[j], step) != step {
-                            let penalty = Penalty { l1: penalty.l1 / chances[j], l2: penalty.l2 / chances[j] };
-                            stepper.step(j * width..(j + 1) * width, (rate, penalty), values, gradient);
+                            let penalty = Penalty {
+                                l1: penalty.l1 / chances[j],
+                                l2: penalty.l2 / chances[j],
+                            };
+                            stepper.step(
+                                j * width..(j + 1) * width,
+                                (rate, penalty),
+                                values,
+                                gradient,
+                            );
                         }
                     }),
                 }

@@ -148,6 +148,10 @@ macro_rules! stochastic {
             fn minimize(&self, objective: &Objective<f64, M, L, P>, params: &mut M::Params) -> Result<Report> {
                 self.plan.run(self.rule(), objective, params)
             }
+
+            fn chooses_its_budget(&self) -> bool {
+                self.plan.learning_rate.is_none()
+            }
         }
     )*};
 }

@@ -17,7 +17,8 @@ impl Rule {
             Self::Momentum(momentum) => ("momentum", [momentum; 2]),
             Self::Adam(decays) => ("beta", decays),
         };
-        let check = |decay| require((0.0..1.0).contains(&decay), name, decay, "at least 0 and below 1");
+        let check =
+            |decay| require((0.0..1.0).contains(&decay), name, decay, "at least 0 and below 1");
         decays.into_iter().try_for_each(check)
     }
 }
@@ -43,21 +44,38 @@ pub(super) struct Stepper {
 
 impl Stepper {
     pub fn new(rule: Rule, curvatures: &[f64], epsilon: f64) -> Self {
-        let memory = |c: &f64| Memory { unit: c.sqrt().recip(), velocity: 0.0, square: 0.0, biases: [1.0; 2] };
+        let memory = |c: &f64| Memory {
+            unit: c.sqrt().recip(),
+            velocity: 0.0,
+            square: 0.0,
+            biases: [1.0; 2],
+        };
         Self { rule, epsilon, memories: curvatures.iter().map(memory).collect() }
     }
 
     /// Moves the parameters `at`, and clears their gradients.
     #[inline]
-    pub fn step(&mut self, at: Range<usize>, (rate, penalty): (f64, Penalty), params: &mut [f64], gradient: &mut [f64]) {
-        let each = self.memories[at.clone()].iter_mut().zip(&mut params[at.clone()]).zip(&mut gradient[at]);
+    pub fn step(
+        &mut self,
+        at: Range<usize>,
+        (rate, penalty): (f64, Penalty),
+        params: &mut [f64],
+        gradient: &mut [f64],
+    ) {
+        let each = self.memories[at.clone()]
+            .iter_mut()
+            .zip(&mut params[at.clone()])
+            .zip(&mut gradient[at]);
         for ((memory, w), gradient) in each {
             let g = std::mem::take(gradient);
             // The proximal step is as long as the step that a steady gradient of 1 would cause.
             let (direction, length) = match self.rule {
                 Rule::Momentum(momentum) => {
                     memory.velocity = momentum * memory.velocity + g;
-                    ((1.0 - momentum) * memory.velocity, rate * memory.unit.powi(2) / (1.0 - momentum))
+                    (
+                        (1.0 - momentum) * memory.velocity,
+                        rate * memory.unit.powi(2) / (1.0 - momentum),
+                    )
                 }
                 Rule::Adam([first, second]) => {
                     memory.velocity = first * memory.velocity + (1.0 - first) * g;
@@ -65,7 +83,8 @@ impl Stepper {
                     // Subnormal numbers are slow, and these would become so.
                     let [a, b] = memory.biases;
                     memory.biases = [(a * first).max(1e-30), (b * second).max(1e-30)];
-                    let size = (memory.square / (1.0 - memory.biases[1])).sqrt() + self.epsilon / memory.unit;
+                    let size = (memory.square / (1.0 - memory.biases[1])).sqrt()
+                        + self.epsilon / memory.unit;
                     (memory.velocity / (1.0 - memory.biases[0]), rate * memory.unit / size)
                 }
             };
