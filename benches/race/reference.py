@@ -43,12 +43,22 @@ def matrices(folder: Path) -> None:
 
     iris, species = datasets.load_iris(return_X_y=True)
     linear("iris mle", logistic(C=np.inf), iris[50:], species[50:])
-    linear("iris l1", logistic(l1_ratio=1, C=0.5, solver="saga", max_iter=3_000_000), iris[50:], species[50:])
+    linear(
+        "iris l1",
+        logistic(l1_ratio=1, C=0.5, solver="saga", max_iter=3_000_000),
+        iris[50:],
+        species[50:],
+    )
     show("iris probabilities", logistic().fit(iris, species).predict_proba(iris[::10]))
 
     digits = datasets.load_digits().data
     pca = decomposition.PCA(5, whiten=True, svd_solver="full").fit(digits)
-    show("digits pca", pca.explained_variance_, pca.explained_variance_ratio_, pca.transform(digits[:3]))
+    show(
+        "digits pca",
+        pca.explained_variance_,
+        pca.explained_variance_ratio_,
+        pca.transform(digits[:3]),
+    )
     svd = decomposition.TruncatedSVD(5, algorithm="arpack").fit(digits)
     show("digits svd", svd.singular_values_, svd.transform(digits[:3]))
 
@@ -58,7 +68,12 @@ def matrices(folder: Path) -> None:
     linear("spambase mle", logistic(C=np.inf), spam[:, :-1], spam[:, -1])
     linear("a9a", logistic(), *datasets.load_svmlight_file(folder / "libsvm/a9a"))
     houses = np.loadtxt(folder / "tables/california_housing.csv", delimiter=",", skiprows=1)
-    linear("california lasso", linear_model.Lasso(1e4, precompute=True, **exact), houses[:, :-1], houses[:, -1])
+    linear(
+        "california lasso",
+        linear_model.Lasso(1e4, precompute=True, **exact),
+        houses[:, :-1],
+        houses[:, -1],
+    )
 
 
 def paths() -> None:
@@ -90,7 +105,15 @@ def statistics() -> None:
     for name, x in designs.items():
         model = sm.OLS(wine[:, 0], x)
         fit, robust = model.fit(), model.fit(cov_type="HC1", use_t=True)
-        whole = [fit.fvalue, fit.f_pvalue, fit.rsquared, fit.rsquared_adj, fit.llf, fit.aic, fit.bic]
+        whole = [
+            fit.fvalue,
+            fit.f_pvalue,
+            fit.rsquared,
+            fit.rsquared_adj,
+            fit.llf,
+            fit.aic,
+            fit.bic,
+        ]
         bands = [fit.get_prediction(x[:2]).conf_int(obs=new) for new in (False, True)]
         show(name, terms(fit), whole, bands, terms(robust, 0.9), robust.fvalue, robust.f_pvalue)
     x = sm.add_constant(np.repeat([-1.0, -1.0, 1.0, 1.0], 1_000_000))
@@ -100,10 +123,20 @@ def statistics() -> None:
     iris, species = datasets.load_iris(return_X_y=True)
     model = sm.Logit(species[50:] - 1, sm.add_constant(iris[50:]))
     fit, robust = (model.fit(disp=0, tol=1e-10, cov_type=kind) for kind in ("nonrobust", "HC0"))
-    whole = [fit.llr, fit.llr_pvalue, -2 * fit.llf, -2 * fit.llnull, fit.prsquared, fit.aic, fit.bic]
+    whole = [
+        fit.llr,
+        fit.llr_pvalue,
+        -2 * fit.llf,
+        -2 * fit.llnull,
+        fit.prsquared,
+        fit.aic,
+        fit.bic,
+    ]
     wald, odds = robust.wald_test(np.eye(5)[1:], scalar=True), np.exp(terms(fit)[1, [0, 3, 4]])
     show("iris logit", terms(fit), whole, odds, terms(robust), wald.statistic, wald.pvalue)
-    poisson = sm.GLM(wine[:, 12], sm.add_constant(wine[:, :12], prepend=False), sm.families.Poisson())
+    poisson = sm.GLM(
+        wine[:, 12], sm.add_constant(wine[:, :12], prepend=False), sm.families.Poisson()
+    )
     show("wine poisson", poisson.fit(tol=1e-13).params)
 
 

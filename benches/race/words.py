@@ -1,6 +1,7 @@
 """The race's jobs on words. Run as a program, it times gensim on one of them."""
 
 import json
+import os
 import statistics
 import sys
 from collections.abc import Callable
@@ -65,6 +66,19 @@ def training(job: str, mode: str, text: str, size: int, seeds: int, folder: Path
     return [trained(job, name, run, count, out) for name, (run, count) in field.items()]
 
 
+def large(job: str, folder: Path) -> list[Entry]:
+    """One epoch over the dictionary, repeated to 2 GB."""
+    corpus, out = folder / "repeated.txt", folder / "trained.bin"
+    text = workloads.corpus(folder, "dictionary").read_bytes()
+    with corpus.open("wb") as file:
+        file.writelines([text] * (2 * 10**9 // len(text) + 1))
+        os.fsync(file)
+    run = partial(run_tercet, "words", "train", corpus, out, "cbow+hs", 100, 1, 2)
+    entry = trained(job, "tercet", run, 1, out)
+    corpus.unlink()
+    return [entry]
+
+
 def using(job: str, task: str, ending: str, folder: Path) -> list[Entry]:
     path = workloads.vectors(folder, ending)
     ours, theirs = run_tercet("words", task, path, QUERIES), run_peer("words", task, path, QUERIES)
@@ -88,6 +102,7 @@ def jobs() -> dict[str, Callable[[Path], list[Entry]]]:
     }
     return {
         **{job: partial(training, job, *settings) for job, settings in trainings.items()},
+        "word2vec cbow+hs 2 GB": partial(large, "word2vec cbow+hs 2 GB"),
         **{job: partial(using, job, *settings) for job, settings in uses.items()},
     }
 

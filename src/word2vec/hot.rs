@@ -10,7 +10,7 @@ use std::ops::Range;
 use crate::kernel::{self, Row, Rows, SharedRows};
 
 /// Rows that steps use more often than this are copied, and the busiest of them are averaged.
-const WARM: f64 = 1e-4;
+const WARM: f64 = 2e-4;
 const HOT: f64 = 0.02;
 /// The most updates of a warm row that one thread does not see yet.
 const PENDING: usize = 24;

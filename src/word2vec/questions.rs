@@ -147,8 +147,7 @@ impl<'a> Noise<'a> {
         workers: usize,
     ) -> Self {
         let weights: Vec<_> = counts.iter().map(|&n| (n as f64).powf(NOISE_POWER) as f32).collect();
-        let scale =
-            negatives.div_ceil(USES) as f64 / weights.iter().copied().map(f64::from).sum::<f64>();
+        let scale = negatives as f64 / weights.iter().copied().map(f64::from).sum::<f64>();
         let traffic: Vec<_> =
             weights.iter().zip(shares).map(|(&w, share)| share + scale * f64::from(w)).collect();
         let distribution =

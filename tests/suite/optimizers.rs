@@ -125,7 +125,8 @@ fn with_a_learning_rate_sgd_and_adam_take_the_textbook_steps() {
     let x = normal(20, 2, 1) + 1.0;
     let (y, with_ones) = (response(&x, 2), concatenate![Axis(1), x, Array2::ones((20, 1))]);
     let gradient = |w: &Array1<f64>| with_ones.t().dot(&(with_ones.dot(w) - &y)) / 20.0;
-    let schedules: [(Schedule, fn(f64) -> f64); 5] = [
+    type Factor = fn(f64) -> f64;
+    let schedules: [(Schedule, Factor); 5] = [
         (Schedule::Constant, |_| 1.0),
         (Schedule::Linear, |t| 1.0 - t / 8.0),
         (Schedule::Cosine, |t| (std::f64::consts::PI * t / 16.0).cos().powi(2)),

@@ -118,7 +118,9 @@ fn the_loss_keeps_counting_past_the_range_of_f32_and_threads_agree_on_it() {
     for mode in modes(24) {
         let mean =
             |n| on_threads(n, || mode.clone().epochs(2).fit(&corpus).unwrap().report().objective);
-        assert!((mean(2) / mean(1) - 1.0).abs() < 0.02);
+        let ratio = mean(2) / mean(1);
+        println!("{ratio:.4}");
+        assert!((ratio - 1.0).abs() < 0.02);
     }
 }
 
@@ -186,7 +188,12 @@ fn a_saved_fit_resumes_on_text_with_new_words() {
 
         let second = mode.resume(&loaded, &later).unwrap();
         assert_eq!(second.vectors().len(), 12 * (TOPICS + 3));
-        assert_finds_topics(second.vectors());
+        // Nothing in either text relates the new topics to the old ones that the later one lacks.
+        let words = Vec::from_iter(later.word_counts().map(|(word, _)| word));
+        let rows = Vec::from_iter(words.iter().map(|word| second.vectors().row(word).unwrap()));
+        assert_finds_topics(
+            &WordVectors::new(words, second.vectors().matrix().select(Axis(0), &rows)).unwrap(),
+        );
         let unchanged =
             |word| first.vectors().vector(word).ok() == second.vectors().vector(word).ok();
         assert!(unchanged("b0") && !unchanged("a0"));
