@@ -33,7 +33,7 @@ FIELD: dict[Job, list[str]] = {
     Job("lasso", "glosses"): ["skglm"],
     Job("lasso", "small"): [f"{SKLEARN} Gram"],
     Job("lasso-cv", "tall"): [SKLEARN],
-    Job("lasso-cv", "wide"): ["celer"],
+    Job("lasso-cv", "wide"): [SKLEARN],
     Job("logistic", "tall", target="binary"): [LBFGS, CHOLESKY, ONEDAL, "glum"],
     Job("logistic", "tall", "f32", target="binary"): [LBFGS, ONEDAL],
     Job("logistic", "tall", "column-major", target="binary"): [LBFGS, ONEDAL],

@@ -47,11 +47,11 @@ PEERS: dict[str, dict[str, Callable[[float, int, float], Any]]] = {
         "skglm": lasso("skglm.Lasso"),
         "celer": lasso("celer.Lasso"),
     },
+    # celer's LassoCV does not run on scikit-learn 1.9. The range is tercet's for tall or wide x.
     "lasso-cv": {
         "scikit-learn": lambda a, n, tol: make(
-            "sklearn.linear_model.LassoCV", cv=5, eps=1e-3, tol=tol, n_jobs=2
+            "sklearn.linear_model.LassoCV", eps=1e-3 if n > 10_000 else 1e-2, tol=tol, n_jobs=2
         ),
-        "celer": lambda a, n, tol: make("celer.LassoCV", cv=5, eps=1e-2, tol=tol, n_jobs=2),
     },
     "l1-logistic": {
         "liblinear": logistic("sklearn", solver="liblinear", l1_ratio=1, intercept_scaling=100),

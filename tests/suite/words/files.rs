@@ -140,3 +140,18 @@ fn other_programs_files_load_with_the_values_that_gensim_reads() {
         );
     }
 }
+
+/// The file was written by version 0.1.0, and must open in every later one.
+#[test]
+fn a_fit_saved_in_the_first_format_still_opens() {
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/saved/word2vec-1.fit");
+    let fit = FittedWord2Vec::load(path).unwrap();
+    assert_eq!(Vec::from_iter(fit.vectors().words()), ["a", "b", "c"]);
+    let (embeddings, chances) = (fit.embeddings(), fit.predict(["a"]).unwrap());
+    assert_eq!((&embeddings.counts[..], fit.report().iterations), (&[2000, 1500, 500][..], 5));
+    assert_eq!(
+        embeddings.word_rows.as_ref().map(|(negatives, rows)| (*negatives, rows.dim())),
+        Some((2, (3, 4)))
+    );
+    assert!((chances[1] - 0.75).abs() < 0.02 && (chances[2] - 0.25).abs() < 0.02);
+}
