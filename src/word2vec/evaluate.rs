@@ -126,13 +126,13 @@ impl WordVectors {
         let (path, folded) = (path.as_ref(), Folded::new(self, words));
         let mut lines = Lines::new(path, file::open(path)?);
         let (mut cosines, mut judgements) = (Vec::new(), Vec::new());
-        let (mut skipped, mut headings) = (0, 0);
+        let (mut skipped, mut is_named) = (0, false);
         while lines.advance()? {
             let line = lines.text();
             if line.starts_with('#') || line.chars().all(|c| SEPARATORS.contains(&c)) {
                 continue;
             }
-            let may_be_heading = headings < 3 && cosines.len() + skipped == 0;
+            let may_be_heading = !is_named && cosines.len() + skipped == 0;
             match parse_judgement(line) {
                 Some((a, b, judgement)) => match folded.rows(a).zip(folded.rows(b)) {
                     Some((a, b)) => {
@@ -142,7 +142,8 @@ impl WordVectors {
                     None => skipped += 1,
                 },
                 None if may_be_heading && !line.ends_with(|c: char| c.is_ascii_digit()) => {
-                    headings += 1
+                    // The columns' names are the last line that is not data.
+                    is_named = fields_of(line).len() == 3
                 }
                 None => return Err(lines.expected("two words and a number", line)),
             }
@@ -158,12 +159,14 @@ impl WordVectors {
 
 const SEPARATORS: [char; 4] = ['\t', ';', ',', ' '];
 
+fn fields_of(line: &str) -> Vec<&str> {
+    let separator = SEPARATORS.into_iter().find(|&separator| line.contains(separator));
+    let fields = line.split(separator.unwrap_or(' ')).map(|field| field.trim().trim_matches('"'));
+    fields.filter(|field| !field.is_empty()).collect()
+}
+
 fn parse_judgement(line: &str) -> Option<(&str, &str, f64)> {
-    let separator = SEPARATORS.into_iter().find(|&separator| line.contains(separator))?;
-    let fields = line.split(separator).map(|field| field.trim().trim_matches('"'));
-    let [a, b, judgement] = Vec::from_iter(fields.filter(|field| !field.is_empty()))[..] else {
-        return None;
-    };
+    let [a, b, judgement] = fields_of(line)[..] else { return None };
     // No rating is in the thousands, so a comma is a decimal one.
     Some((a, b, finite(&judgement.replace(',', "."))?))
 }

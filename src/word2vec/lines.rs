@@ -43,6 +43,9 @@ impl<'a, R: BufRead> Lines<'a, R> {
             let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
             self.text = text
                 .ok_or_else(|| Error::NotText { path: self.path.to_owned(), line: self.number })?;
+            if self.text().contains('\r') {
+                return Err(self.expected("a line feed after each carriage return", self.text()));
+            }
             if !self.text().is_empty() {
                 return Ok(true);
             }

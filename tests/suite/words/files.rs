@@ -65,6 +65,7 @@ fn a_damaged_file_is_an_error_that_names_the_place() {
     assert!(matches!(edited("3 2", "2 2"), Error::ExtraRows { promised: 2, .. }));
     assert!(matches!(edited("3 2", "3 99999999999"), Error::Syntax { line: 1, .. }));
     assert!(matches!(edited("3 2", "99999999999999 2"), Error::MissingRows { found: 3, .. }));
+    assert!(edited("\n", "\r").to_string().contains("carriage return"));
     assert!(matches!(load(b""), Error::Syntax { line: 1, .. }));
     let whole = binary(b"");
     for length in 0..whole.len() {

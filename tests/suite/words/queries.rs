@@ -92,6 +92,8 @@ fn judgements_as_people_save_them_give_the_clean_score() {
     assert_eq!((expected.spearman, expected.pairs, expected.skipped), (0.5, 3, 1));
     forms.iter().for_each(|form| assert_eq!(score(form).unwrap(), expected));
     assert!(matches!(score(&clean.replace('8', "high")), Err(Error::Syntax { line: 3, .. })));
+    let bad_first_row = format!("one\ttwo\tscore\n{}", clean.replace("7.5", "n/a"));
+    assert!(matches!(score(&bad_first_row), Err(Error::Syntax { line: 2, .. })));
     assert!(matches!(score("up\tdown\t3"), Err(Error::NothingToScore { skipped: 1, .. })));
 }
 
