@@ -77,7 +77,12 @@ pub(super) struct Quadratic<'a, H> {
 /// The minimiser along one coordinate, at whose value `w` the quadratic has this slope and curvature.
 #[inline]
 pub(super) fn coordinate_minimum(penalty: Penalty, w: f64, slope: f64, curvature: f64) -> f64 {
-    if curvature > 0.0 { penalty.proximal(w - slope / curvature, curvature.recip()) } else { 0.0 }
+    // A pull that equals the L1 penalty but for rounding leaves the coefficient at exactly zero.
+    if curvature <= 0.0 || (w * curvature - slope).abs() <= (1.0 + 16.0 * f64::EPSILON) * penalty.l1
+    {
+        return 0.0;
+    }
+    penalty.proximal(w - slope / curvature, curvature.recip())
 }
 
 impl<'a, H: Hessian> Quadratic<'a, H> {
