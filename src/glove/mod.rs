@@ -12,3 +12,6 @@ pub use adagrad::AdaGrad;
 pub use cooccurrences::Cooccurrences;
 pub use estimator::{FittedGlove, Glove};
 pub use model::{Factors, GloveModel};
+
+#[cfg(test)]
+mod tests;

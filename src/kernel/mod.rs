@@ -17,6 +17,8 @@ mod tile;
 mod vector;
 
 pub(crate) use compensated::{Twofold, add_exact_gradient};
+#[cfg(test)]
+pub(crate) use dispatch::on_every_path;
 pub(crate) use embedding::{
     AdaptiveRow, BlockStep, MAX_INPUTS, adapt_pair, combine_rows, merge_row, score_block,
     score_pairs,
