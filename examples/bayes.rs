@@ -35,7 +35,7 @@ fn main() -> tercet::Result<()> {
         print_row("TRAINING ERROR", fits.each_ref().map(|fit| fit.noise_variance().sqrt()));
         let mut errors = [0.0; 3];
         for (error, fit) in errors.iter_mut().zip(&fits) {
-            *error = shared::rmse(&fit.predict(&test.x)?, &test_y);
+            *error = metrics::mean_squared_error(&test_y, fit.predict(&test.x)?)?.sqrt();
         }
         print_row("HELD-OUT ERROR", errors);
         println!();

@@ -15,7 +15,7 @@ fn main() -> tercet::Result<()> {
         println!("  {name:<22}{coefficient:>9.4}");
     }
     println!("  {:<22}{:>9.4}", "intercept", fit.intercept());
-    let error = shared::rmse(&fit.predict(&test.x)?, &test_y);
+    let error = metrics::mean_squared_error(&test_y, fit.predict(&test.x)?)?.sqrt();
     let spread = test_y.std(0.0);
     println!("Held-out error: {error:.2}, against a standard deviation of {spread:.2}");
     println!("Route: {:?}, rank {:?}", fit.report().stop, fit.rank());

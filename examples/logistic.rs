@@ -29,7 +29,7 @@ fn main() -> tercet::Result<()> {
         ("L1(0.01)", LogisticRegression::new().prior(L1(0.01)).fit(&train.x, &train.labels)?),
     ];
     for (prior, fit) in fits {
-        let accuracy = 100.0 * shared::accuracy(&fit.predict(&test.x)?, &test.labels);
+        let accuracy = 100.0 * metrics::accuracy(&test.labels, fit.predict(&test.x)?)?;
         let used = fit.coefficients().iter().filter(|&&w| w != 0.0).count();
         let steps = fit.report().iterations;
         println!(

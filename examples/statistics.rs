@@ -2,7 +2,7 @@
 
 mod shared;
 
-use tercet::ndarray::{Axis, s};
+use tercet::ndarray::s;
 use tercet::prelude::*;
 
 fn main() -> tercet::Result<()> {
@@ -25,11 +25,12 @@ fn main() -> tercet::Result<()> {
 
     let mut wine = shared::wine();
     let alcohol = wine.take_first_column();
-    let best =
-        Lasso::path().cross_validate(&(&wine.x / &wine.x.std_axis(Axis(0), 0.0)), &alcohol)?;
+    let x = StandardScaler::new().fit(&wine.x)?.transform(&wine.x)?;
+    let best = Lasso::path().cross_validate(&x, &alcohol)?;
     println!("A wine's alcohol, per standard deviation, by the lasso at α = {:.3}", best.alpha());
     for (name, w) in wine.names.iter().zip(best.fit().coefficients()).filter(|(_, w)| **w != 0.0) {
         println!("  {name:<22}{w:>7.3}");
     }
-    Ok(())
+    let path = Lasso::path().fit_path(&x, &alcohol)?;
+    shared::show(Plot::regularization_path(&path, &wine.names)?, "lasso-path.svg")
 }

@@ -24,7 +24,8 @@ fn least_squares() -> tercet::Result<()> {
     for (name, coefficient) in train.names.iter().zip(fit.coefficients()) {
         print!(" {coefficient:+.2}·{name}");
     }
-    let (error, spread) = (shared::rmse(&fit.predict(&test.x)?, &test_y), test_y.std(0.0));
+    let (error, spread) =
+        (metrics::mean_squared_error(&test_y, fit.predict(&test.x)?)?.sqrt(), test_y.std(0.0));
     println!("\n  held-out error {error:.2}, against a standard deviation of {spread:.2}");
     Ok(())
 }
@@ -40,8 +41,10 @@ fn priors() -> tercet::Result<()> {
         ("ridge (L2)", Ridge::new(0.5).fit(&train.x, &y)?),
         ("lasso (L1)", Lasso::new(0.1).fit(&train.x, &y)?),
     ] {
-        let (seen, unseen) =
-            (fit.noise_variance().sqrt(), shared::rmse(&fit.predict(&test.x)?, &test_y));
+        let (seen, unseen) = (
+            fit.noise_variance().sqrt(),
+            metrics::mean_squared_error(&test_y, fit.predict(&test.x)?)?.sqrt(),
+        );
         let used = fit.coefficients().iter().filter(|&&w| w != 0.0).count();
         println!(
             "  {name:<11} training error {seen:.2}, held-out error {unseen:.2}, {used} measurements used"
@@ -57,7 +60,7 @@ fn logistic() -> tercet::Result<()> {
     {
         let (test, train) = table.split(4);
         let fit = LogisticRegression::new().fit(&train.x, &train.labels)?;
-        let accuracy = 100.0 * shared::accuracy(&fit.predict(&test.x)?, &test.labels);
+        let accuracy = 100.0 * metrics::accuracy(&test.labels, fit.predict(&test.x)?)?;
         let (classes, steps) = (fit.classes().len(), fit.report().iterations);
         println!("  {task:<18} {classes} classes, held-out accuracy {accuracy:.1}%, {steps} steps");
     }

@@ -7,12 +7,11 @@
 //! ```
 
 use std::error::Error;
-use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Instant;
 
 use clap::{ArgAction::Set, Parser, builder::BoolishValueParser};
-use indicatif::{ProgressBar, ProgressStyle};
 use tercet::{prelude::*, word2vec::Outputs};
 
 const DEFINITIONS: &str =
@@ -128,9 +127,6 @@ fn train(options: &Options) -> Result<WordVectors, Box<dyn Error>> {
         Some(path) => Corpus::from_file(path)?,
         None => Corpus::from_file(DEFINITIONS)?,
     };
-    let style = ProgressStyle::with_template("{bar:40} {percent:>3}%  {eta} left  {msg}")?;
-    let bar = ProgressBar::new(1000).with_style(style);
-    let moving_bar = bar.clone();
     let negatives = Some(options.negative).filter(|&negatives| negatives > 0);
     let mut word2vec = Word2Vec::new(options.size)
         .loss(Outputs { path: options.hs, negatives })
@@ -139,25 +135,20 @@ fn train(options: &Options) -> Result<WordVectors, Box<dyn Error>> {
         .min_count(options.min_count)
         .epochs(options.iter)
         .seed(options.seed)
-        .on_progress(move |progress| {
-            moving_bar.set_position((1000.0 * progress.fraction.unwrap_or(0.0)) as u64);
-            moving_bar.set_message(format!("loss {:.4}", progress.objective));
-            ControlFlow::Continue(())
-        });
+        .show_progress();
     if !options.cbow {
         word2vec = word2vec.skip_gram();
     }
     if let Some(alpha) = options.alpha {
         word2vec = word2vec.learning_rate(alpha);
     }
-    let fit = word2vec.fit(&corpus);
-    bar.finish_and_clear();
-    let fit = fit?;
+    let start = Instant::now();
+    let fit = word2vec.fit(&corpus)?;
     eprintln!(
         "{} vectors from {} words in {:.1?}; loss by epoch {:.3?}",
         fit.vectors().len(),
         corpus.tokens(),
-        bar.elapsed(),
+        start.elapsed(),
         fit.report().history,
     );
     Ok(fit.into_vectors())

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 /// A `Result` whose error is [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Why a call failed. Rows, columns and bytes count from 0; lines and epochs from 1.
+/// Why a call failed. Rows, columns and bytes count from 0; epochs, and a file's lines and columns, from 1.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message shows what its fields mean")]
@@ -175,6 +175,127 @@ pub enum Error {
     #[error("{}: the header promises {promised} rows, but more follows from byte {offset}; correct the header", path.display())]
     ExtraRows { path: PathBuf, promised: usize, offset: u64 },
 
+    /// A row of a table has too few or too many cells.
+    #[error(
+        "{}, line {line}: {found} cells, but the table has {expected} columns; look for a missing \
+         or unquoted {separator:?}, and remove any line that is not a row",
+        path.display()
+    )]
+    RaggedRow { path: PathBuf, line: u64, expected: usize, found: usize, separator: char },
+
+    /// A cell can be read in more than one way.
+    #[error("{}, line {line}, column {column}: {cell:?} {doubt}", path.display())]
+    Ambiguous { path: PathBuf, line: u64, column: usize, cell: String, doubt: &'static str },
+
+    /// A file holds no data.
+    #[error("{}: there are no rows of data", path.display())]
+    NoRows { path: PathBuf },
+
+    /// A file is not a NumPy array of numbers with the dimensions that were asked for.
+    #[error("{}: cannot be read as a NumPy array: {cause}", path.display())]
+    Npy { path: PathBuf, cause: String },
+
+    /// No column has this name.
+    #[error("there is no column {name:?}; the columns are {known}")]
+    UnknownColumn { name: String, known: String },
+
+    /// A name does not tell one column from the others.
+    #[error("more than one column is named {name:?}; rename one")]
+    RepeatedColumn { name: String },
+
+    /// A column that was to be used is neither numbers nor text.
+    #[error(
+        "column {column:?} mixes numbers with words, such as {word:?} on line {line}; correct the \
+         cell, say that it marks a missing value, or have the column read as text"
+    )]
+    MixedColumn { column: String, line: u64, word: String },
+
+    /// A column of text that was to be used has values that differ only as typing does.
+    #[error(
+        "column {column:?} holds {:?} on line {line}, and also {:?}; have spellings merged, or have \
+         the column read as text if they differ",
+        spellings[0], spellings[1]
+    )]
+    TwoSpellings { column: String, line: u64, spellings: Box<[String; 2]> },
+
+    /// Numbers were needed.
+    #[error(
+        "column {column:?} holds text, such as {example:?}, where numbers are needed; encode it with `OneHot`, or leave it out"
+    )]
+    NotNumbers { column: String, example: String },
+
+    /// A model that was fitted on text was given a bare matrix.
+    #[error("column {column:?} was text when the model was fitted, so the input must be a `Table`")]
+    NotATable { column: String },
+
+    /// A cell is empty.
+    #[error(
+        "column {column:?} has no value in row {row}; fill it with an `Imputer`, or leave the row out"
+    )]
+    MissingValue { column: String, row: usize },
+
+    /// There is nothing to fill a column with.
+    #[error("column {column:?} has no values at all; leave it out")]
+    NoValues { column: String },
+
+    /// A category was not in the training data.
+    #[error(
+        "column {column:?} holds {category:?} in row {row}, which was not seen in training; correct it, or encode with `OneHot::ignore_unseen`"
+    )]
+    UnseenCategory { column: String, row: usize, category: String },
+
+    /// A label is not one of the classes.
+    #[error("the label {label} is not one of the classes")]
+    UnknownLabel { label: String },
+
+    /// Another error, with the name of the column that it counts to.
+    #[error("{cause} (that column is {name:?})")]
+    InColumn { name: String, cause: Box<Error> },
+
+    /// Another error, met while one fold was held out.
+    #[error("with fold {fold} held out: {cause}")]
+    InFold { fold: usize, cause: Box<Error> },
+
+    /// A step would make too many columns.
+    #[error("{what} would make more than {limit} columns; {remedy}")]
+    TooWide { what: &'static str, limit: usize, remedy: &'static str },
+
+    /// A measure has no value for this input.
+    #[error("{what} is undefined when {when}")]
+    Undefined { what: &'static str, when: &'static str },
+
+    /// The plotting library gave up.
+    #[error("the plot cannot be drawn: {cause}")]
+    Plot { cause: String },
+
+    /// An estimator of your own failed.
+    #[error(transparent)]
+    Custom(Box<dyn std::error::Error + Send + Sync>),
+
+    /// A file is not a saved model.
+    #[error("{}: not a model that tercet saved", path.display())]
+    NotAModel { path: PathBuf },
+
+    /// A saved model has changed since it was saved.
+    #[error("{}: the checksum is wrong, so the file is damaged or cut short", path.display())]
+    Damaged { path: PathBuf },
+
+    /// A model was saved by a later release.
+    #[error("{}: saved in format {version}, but this release reads up to {supported}; upgrade tercet", path.display())]
+    NewerFormat { path: PathBuf, version: u32, supported: u32 },
+
+    /// A file holds another kind of model.
+    #[error("{}: holds a `{found}`, not a `{expected}`", path.display())]
+    WrongModel { path: PathBuf, expected: String, found: String },
+
+    /// A saved model is intact, but not what its type needs: it may have labels of another type.
+    #[error("{}: cannot be read as this `{kind}`: {cause}", path.display())]
+    InvalidModel { path: PathBuf, kind: String, cause: String },
+
+    /// The parts of a model do not fit together.
+    #[error("the model is inconsistent: it needs {needs}")]
+    Inconsistent { needs: &'static str },
+
     /// A word has no vector.
     #[error("the word {word:?} is not in the vocabulary")]
     UnknownWord { word: String },
@@ -223,6 +344,11 @@ pub(crate) fn require(
         return Ok(());
     }
     Err(Error::InvalidParameter { name, value, expected })
+}
+
+/// Checks that a model from outside has what it `needs`.
+pub(crate) fn consistent(holds: bool, needs: &'static str) -> Result<()> {
+    holds.then_some(()).ok_or(Error::Inconsistent { needs })
 }
 
 pub(crate) fn require_positive(name: &'static str, value: f64) -> Result<()> {

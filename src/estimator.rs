@@ -4,7 +4,10 @@ use std::fmt;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use crate::error::Result;
+use crate::file::{Persist, kind_in};
 use crate::kernel::Float;
 use crate::loss::Loss;
 use crate::matrix::Data;
@@ -23,13 +26,14 @@ pub struct Estimator<M, L, O, P = Flat> {
     pub(crate) loss: L,
     pub(crate) optimizer: O,
     pub(crate) prior: P,
-    pub(crate) callback: Option<Arc<Callback>>,
+    /// Makes the callback of one fit, which is dropped when that fit ends.
+    pub(crate) watcher: Option<Arc<dyn Fn() -> Arc<Callback> + Send + Sync>>,
 }
 
 impl<M, L, O> Estimator<M, L, O> {
     /// Joins any three parts, with no prior.
     pub fn from_parts(model: M, loss: L, optimizer: O) -> Self {
-        Self { model, loss, optimizer, prior: Flat, callback: None }
+        Self { model, loss, optimizer, prior: Flat, watcher: None }
     }
 }
 
@@ -58,7 +62,8 @@ impl<M, L, O, P> Estimator<M, L, O, P> {
         mut self,
         callback: impl Fn(&Progress) -> ControlFlow<()> + Send + Sync + 'static,
     ) -> Self {
-        self.callback = Some(Arc::new(callback));
+        let callback: Arc<Callback> = Arc::new(callback);
+        self.watcher = Some(Arc::new(move || callback.clone()));
         self
     }
 
@@ -78,11 +83,15 @@ impl<M, L, O, P> Estimator<M, L, O, P> {
         self.loss.validate()?;
         self.loss.check_targets(data.targets())?;
         let parts = (&self.model, &self.loss, &self.prior);
-        let objective = Objective::new(parts, data, self.callback.as_deref())?;
+        let objective = Objective::new(parts, data, self.callback())?;
         let mut params = self.model.initialize(data)?;
         let report = self.optimizer.minimize(&objective, &mut params)?;
         self.model.finish(data, &mut params)?;
         Ok(Fitted { model: self.model.clone(), params, report })
+    }
+
+    pub(crate) fn callback(&self) -> Option<Arc<Callback>> {
+        self.watcher.as_ref().map(|watcher| watcher())
     }
 
     fn map_parts<L2, O2, P2>(
@@ -90,7 +99,7 @@ impl<M, L, O, P> Estimator<M, L, O, P> {
         map: impl FnOnce(L, O, P) -> (L2, O2, P2),
     ) -> Estimator<M, L2, O2, P2> {
         let (loss, optimizer, prior) = map(self.loss, self.optimizer, self.prior);
-        Estimator { model: self.model, loss, optimizer, prior, callback: self.callback }
+        Estimator { model: self.model, loss, optimizer, prior, watcher: self.watcher }
     }
 }
 
@@ -108,7 +117,9 @@ impl<M: fmt::Debug, L: fmt::Debug, O: fmt::Debug, P: fmt::Debug> fmt::Debug
 }
 
 /// A model with the parameters that [`Estimator::train`] found for it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(bound(serialize = "M: Serialize, M::Params: Serialize"))]
+#[serde(bound(deserialize = "M: Deserialize<'de>, M::Params: Deserialize<'de>"))]
 pub struct Fitted<M: Model<F>, F: Float = f64> {
     /// The model, with its settings.
     pub model: M,
@@ -116,6 +127,12 @@ pub struct Fitted<M: Model<F>, F: Float = f64> {
     pub params: M::Params,
     /// How the fit went.
     pub report: Report,
+}
+
+impl<M: Model<F>, F: Float> Persist for Fitted<M, F> {
+    fn kind() -> String {
+        kind_in::<F>("Fitted")
+    }
 }
 
 impl<M: Model<F>, F: Float> Fitted<M, F> {

@@ -55,16 +55,30 @@ pub mod path;
 pub mod pca;
 pub mod word2vec;
 
+// Workflow
+pub mod io;
+pub mod metrics;
+pub mod pipeline;
+#[cfg(feature = "plot")]
+pub mod plot;
+pub mod preprocess;
+#[cfg(feature = "progress")]
+mod progress;
+pub mod select;
+pub mod table;
+
 pub use {ndarray, sprs};
 
 pub use error::{Error, Result};
 pub use estimator::{Estimator, Fitted};
+pub use file::Persist;
 pub use kernel::Float;
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/architecture.md")]
 #[doc = include_str!("../docs/word2vec.md")]
+#[doc = include_str!("../docs/guide.md")]
 struct Manual;
 
 /// Everything that a program needs: `use tercet::prelude::*`.
@@ -73,10 +87,12 @@ pub mod prelude {
         BayesianRegression, ElasticNet, GaussianMap, LaplaceMap, Lasso, Mle, Ridge,
     };
     pub use crate::glove::Glove;
+    pub use crate::io::{Csv, Libsvm};
     pub use crate::least_squares::{LinearFit, LinearRegression, NormalEquation};
     pub use crate::logistic::{LogisticFit, LogisticRegression};
     pub use crate::loss::{Class, ClassWeights, Curvature, Huber, LogLoss, Loss, Poisson, Squared};
     pub use crate::matrix::{AsMatrix, AsVector, Block, Data, Matrix};
+    pub use crate::metrics::{self, ConfusionMatrix, Roc};
     pub use crate::model::{Differentiable, Model};
     pub use crate::optimizer::{
         Adam, CoordinateDescent, GradientDescent, Lbfgs, Newton, Objective, Optimizer, Progress,
@@ -84,9 +100,20 @@ pub mod prelude {
     };
     pub use crate::path::AlphaPath;
     pub use crate::pca::{Pca, PcaFit, Svd, TruncatedSvd, TruncatedSvdFit};
+    pub use crate::pipeline::{Classifier, FittedPipeline, Learner, Pipeline, Predictor};
+    #[cfg(feature = "plot")]
+    pub use crate::plot::Plot;
+    pub use crate::preprocess::{
+        Imputer, LabelEncoder, MinMaxScaler, OneHot, Polynomial, StandardScaler,
+    };
     pub use crate::prior::{Flat, Gaussian, L1, L1L2, L2, Laplace, Prior};
+    pub use crate::select::{
+        Accuracy, Auc, CrossEntropy, F1, Folds, MacroF1, MeanAbsoluteError, MeanSquaredError,
+        RSquared, Score, Split, Validation,
+    };
+    pub use crate::table::{Features, Table, TableView};
     pub use crate::word2vec::{
         Corpus, HierarchicalSoftmax, NegativeSampling, Phrases, SampledLoss, Word2Vec, WordVectors,
     };
-    pub use crate::{Estimator, Fitted, Float};
+    pub use crate::{Estimator, Fitted, Float, Persist};
 }

@@ -3,6 +3,7 @@
 mod matrices;
 mod measure;
 mod words;
+mod workflow;
 
 type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
 
@@ -12,6 +13,7 @@ fn main() -> Outcome {
     match arguments[..] {
         ["matrix", ref job @ ..] => matrices::run(job),
         ["words", ref job @ ..] => words::run(job),
+        ["workflow", task, folder] => workflow::run(task, folder.as_ref()),
         _ => {
             eprintln!("The race is run by benches/race/run.");
             Ok(())

@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import statsmodels.api as sm
 from gensim.models import KeyedVectors
-from sklearn import datasets, decomposition, linear_model, model_selection
+from sklearn import compose, datasets, decomposition, impute, linear_model, metrics, model_selection, pipeline, preprocessing
 
 
 def show(name: str, *parts: Any) -> None:
@@ -160,8 +161,73 @@ def words(folder: Path) -> None:
         show(f"scores of {path.name}", scores)
 
 
+def measures() -> None:
+    wine, cultivar = datasets.load_wine(return_X_y=True)
+    truth, guess = wine[:, 5], wine[:, 6]
+    errors = (metrics.mean_squared_error, metrics.mean_absolute_error, metrics.r2_score)
+    show("regression metrics", [measure(truth, guess) for measure in errors])
+    given = np.digitize(-wine[:, 6], [-2.6, -1.0])
+    each = [metrics.precision_recall_fscore_support(cultivar, given, average=average)[:3] for average in (None, "macro", "weighted")]
+    counts = metrics.confusion_matrix(cultivar, given)
+    show("label metrics", metrics.accuracy_score(cultivar, given), *each, counts)
+    chances = wine[:, [6, 10, 1]] / wine[:, [6, 10, 1]].sum(axis=1, keepdims=True)
+    tied = np.floor(wine[:, 0] * 2)
+    curve = metrics.roc_curve(cultivar == 0, tied, drop_intermediate=False)
+    areas = metrics.log_loss(cultivar, chances), metrics.roc_auc_score(cultivar == 0, tied)
+    show("score metrics", areas, curve[0], curve[1])
+
+    holed = np.where(np.arange(wine.size).reshape(wine.shape) % 7 == 0, np.nan, wine)
+    for rule in ("mean", "median", "most_frequent"):
+        show(f"imputed {rule}", impute.SimpleImputer(strategy=rule).fit_transform(holed)[:7])
+    for name, step in {
+        "standard": preprocessing.StandardScaler(),
+        "min-max": preprocessing.MinMaxScaler(),
+        "cubic": preprocessing.PolynomialFeatures(3, include_bias=False),
+        "interactions": preprocessing.PolynomialFeatures(3, include_bias=False, interaction_only=True),
+    }.items():
+        show(f"prepared {name}", step.fit_transform(wine[:, :4])[:2])
+
+
+def jobs(folder: Path) -> None:
+    """Cross-validated pipelines, with row i in fold i mod 5."""
+
+    def validate(name: str, steps: list[Any], x: Any, y: Any, *scores: str) -> None:
+        folds = model_selection.PredefinedSplit(np.arange(len(y)) % 5)
+        found = model_selection.cross_validate(pipeline.make_pipeline(*steps), x, y, cv=folds, scoring=scores)
+        show(f"job {name}", *(np.abs(found[f"test_{score}"]) for score in scores))
+
+    numbers = pipeline.make_pipeline(impute.SimpleImputer(strategy="median"), preprocessing.StandardScaler())
+    text = pipeline.make_pipeline(impute.SimpleImputer(strategy="most_frequent"), preprocessing.OneHotEncoder())
+    columns = compose.make_column_transformer(
+        (numbers, compose.make_column_selector(dtype_include="number")),
+        (text, compose.make_column_selector(dtype_exclude="number")),
+    )
+    labelled = ("accuracy", "neg_log_loss")
+    table = pd.read_csv(folder / "tables/penguins.csv")
+    y = table.pop("species")
+    validate("penguins", [columns, logistic()], table, y, *labelled)
+    table = pd.read_csv(folder / "tables/titanic_train.csv", dtype={"Pclass": str})
+    x = table[["Pclass", "Sex", "Age", "SibSp", "Parch", "Fare", "Embarked"]]
+    validate("titanic", [columns, logistic()], x, table["Survived"], *labelled, "roc_auc")
+    table = pd.read_csv(folder / "tables/winequality-red.csv", sep=";")
+    y = table.pop("quality")
+    steps = [preprocessing.StandardScaler(), preprocessing.PolynomialFeatures(2, include_bias=False)]
+    validate("wine quality", [*steps, linear_model.LinearRegression()], table, y, "r2", "neg_mean_squared_error")
+    x, y = datasets.load_svmlight_file(folder / "libsvm/a9a", n_features=123)
+    validate("a9a", [preprocessing.StandardScaler(with_mean=False), logistic()], x, y, *labelled, "roc_auc")
+
+
+def files(folder: Path) -> None:
+    for path in sorted((folder / "libsvm").iterdir()):
+        x, y = datasets.load_svmlight_file(path, zero_based=False)
+        show(f"sparse {path.name}", x.shape, x.nnz, x.data @ (x.indices + 1), y.sum())
+
+
 if __name__ == "__main__":
     matrices(Path(sys.argv[1]))
     words(Path(sys.argv[1]))
     paths()
     statistics()
+    measures()
+    jobs(Path(sys.argv[1]))
+    files(Path(sys.argv[1]))

@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from gensim.models import KeyedVectors
 from numpy.typing import NDArray
 from scipy import signal, sparse
+from sklearn.datasets import dump_svmlight_file
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 Parts = dict[str, NDArray[Any]]
@@ -91,6 +93,28 @@ def matrix(folder: Path, workload: str, form: str = "f64") -> Any:
         if form == "column-major"
         else x.astype(f"f{4 if form == 'f32' else 8}", copy=False)
     )
+
+
+def text_file(folder: Path, name: str) -> Path:
+    """`tall.csv` (500 MB of numbers), `mixed.csv` (with text and gaps) or `glosses.libsvm`."""
+    path = folder / name
+    if path.exists():
+        return path
+    draft = folder / "draft"
+    if name == "glosses.libsvm":
+        x, y = sparse.vstack([matrix(folder, "glosses")] * 3), part(folder, "glosses", "y")
+        dump_svmlight_file(x, np.tile(y, 3), str(draft), zero_based=False)
+        return draft.rename(path)
+    x = matrix(folder, "tall")
+    table = pd.DataFrame(x if name == "tall.csv" else x[:, :8].round(3)).add_prefix("x")
+    if name == "mixed.csv":
+        table["x0"] = table["x0"].where(x[:, 20] < 1)
+        for j, count in enumerate([3, 10, 30]):
+            words = np.array([f"kind {kind}, {j}" for kind in range(count)])
+            table[f"text{j}"] = words[(1e4 * np.abs(x[:, 10 + j])).astype(int) % count]
+        table["label"] = np.where(x[:, 1] + x[:, 2] + x[:, 30] > 0, "yes", "no")
+    table.to_csv(draft, index=False, float_format="%.7g")
+    return draft.rename(path)
 
 
 def dictionary() -> Iterator[str]:

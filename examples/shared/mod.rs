@@ -1,47 +1,63 @@
 //! The tables that ship with the examples. `examples/data/README.md` credits them.
 #![allow(dead_code, reason = "each example uses a part")]
 
-use std::io::Read;
+pub mod tool;
+
+use std::path::{Path, PathBuf};
 
 use tercet::ndarray::{Array1, Array2, Axis};
+use tercet::prelude::*;
 
 /// Measurements with a label for each row.
-pub struct Table {
+pub struct Dataset {
     pub names: Vec<String>,
     pub x: Array2<f64>,
     pub labels: Array1<String>,
 }
 
+/// A file among the examples' data.
+pub fn shipped(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/data").join(name)
+}
+
+/// Where an example writes a file, unless it is told otherwise.
+pub fn output(name: &str) -> PathBuf {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("target/output");
+    // If this fails, so does the saving, which names the cause.
+    let _ = std::fs::create_dir_all(&folder);
+    folder.join(name)
+}
+
+/// Saves a plot among the examples' output, and says where.
+pub fn show(plot: Plot, name: &str) -> tercet::Result<()> {
+    plot.save(output(name))?;
+    println!("Plot: {}", output(name).display());
+    Ok(())
+}
+
 /// Four measurements of 150 flowers, and their species.
-pub fn iris() -> Table {
-    Table::parse(include_str!("../data/iris.csv"))
+pub fn iris() -> Dataset {
+    Dataset::read("iris.csv", "species")
 }
 
 /// Thirteen chemical measurements of 178 wines, alcohol first, and their cultivar.
-pub fn wine() -> Table {
-    Table::parse(include_str!("../data/wine.csv"))
+pub fn wine() -> Dataset {
+    Dataset::read("wine.csv", "cultivar")
 }
 
 /// 1,797 handwritten digits of 8 × 8 pixels.
-pub fn digits() -> Table {
-    let mut text = String::new();
-    let mut gzip = flate2::read::GzDecoder::new(&include_bytes!("../data/digits.csv.gz")[..]);
-    gzip.read_to_string(&mut text).expect("the file is intact");
-    Table::parse(&text)
+pub fn digits() -> Dataset {
+    Dataset::read("digits.csv.gz", "digit")
 }
 
-impl Table {
-    fn parse(text: &str) -> Self {
-        let split = |line| str::rsplit_once(line, ',').expect("the label comes last");
-        let (cells, labels): (Vec<_>, Vec<_>) = text.lines().map(split).unzip();
-        let names: Vec<String> = cells[0].split(',').map(String::from).collect();
-        let values = cells[1..].iter().flat_map(|row| row.split(','));
-        let values = values.map(|cell| cell.parse().expect("a number")).collect();
-        Self {
-            x: Array2::from_shape_vec((cells.len() - 1, names.len()), values).expect("full rows"),
-            labels: labels[1..].iter().map(|label| label.to_string()).collect(),
-            names,
-        }
+impl Dataset {
+    fn read(name: &str, label: &str) -> Self {
+        let read = || {
+            let mut table = Table::read(shipped(name))?;
+            let labels = table.take_labels(label)?;
+            table.to_array().map(|x| Self { names: table.names(), x, labels })
+        };
+        read().expect("the shipped data is intact")
     }
 
     /// Every `step`th row, and the others.
@@ -62,14 +78,4 @@ impl Table {
         self.names.remove(0);
         column
     }
-}
-
-/// The share of labels that were predicted.
-pub fn accuracy(predicted: &Array1<String>, labels: &Array1<String>) -> f64 {
-    predicted.iter().zip(labels).filter(|(a, b)| a == b).count() as f64 / labels.len() as f64
-}
-
-/// The root of the mean squared error.
-pub fn rmse(predicted: &Array1<f64>, y: &Array1<f64>) -> f64 {
-    ((predicted - y).pow2().sum() / y.len() as f64).sqrt()
 }

@@ -1,10 +1,12 @@
 //! Bayesian linear regression: the whole posterior, not just its peak.
 
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, aview1};
+use serde::{Deserialize, Serialize};
 
 use super::Evidence;
-use crate::error::Result;
+use crate::error::{Error, Result, consistent};
 use crate::estimator::{Estimator, Fitted};
+use crate::file::{numbers, persist};
 use crate::kernel::{self, Float};
 use crate::least_squares::LinearFit;
 use crate::loss::Squared;
@@ -44,7 +46,7 @@ pub struct GaussianLinear {
 }
 
 /// The parameters of [`GaussianLinear`].
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Belief {
     pub(super) mean: Coefficients,
     pub(super) tau: f64,
@@ -52,8 +54,10 @@ pub struct Belief {
     /// Axes of the covariance of x, and the coefficients' variance along each. Across them all,
     /// it is still the prior's.
     pub(super) axes: Projection,
+    #[serde(with = "numbers")]
     pub(super) variances: Vec<f64>,
     /// The means of x as measured from the axes' origin, and the variance of the score there.
+    #[serde(with = "numbers")]
     pub(super) offsets: Vec<f64>,
     pub(super) variance_at_mean: f64,
     pub(super) log_evidence: f64,
@@ -150,14 +154,41 @@ impl Default for BayesianRegression {
 }
 
 /// A fitted [`BayesianRegression`].
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(try_from = "Stored<F>", bound = "F: Float")]
 pub struct Posterior<F = f64> {
     mean: LinearFit<F>,
     belief: Belief,
     report: Report,
 }
 
+#[derive(Deserialize)]
+#[serde(bound = "")]
+struct Stored<F: Float> {
+    mean: LinearFit<F>,
+    belief: Belief,
+    report: Report,
+}
+
+impl<F: Float> TryFrom<Stored<F>> for Posterior<F> {
+    type Error = Error;
+
+    fn try_from(Stored { mean, belief, report }: Stored<F>) -> Result<Self> {
+        let columns = mean.coefficients().len();
+        consistent(belief.offsets.len() == columns, "a mean for each column")?;
+        belief.axes.check(columns, belief.variances.len())?;
+        Ok(Self { mean, belief, report })
+    }
+}
+
+persist!(Posterior<F>);
+
 impl<F: Float> Posterior<F> {
+    /// The fit whose coefficients are the posterior's mean.
+    pub fn mean(&self) -> &LinearFit<F> {
+        &self.mean
+    }
+
     /// The posterior mean of w.
     pub fn coefficients(&self) -> ArrayView1<'_, F> {
         self.mean.coefficients()

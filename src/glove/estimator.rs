@@ -123,7 +123,7 @@ impl<L, P> Glove<L, AdaGrad, P> {
 
 /// A trained [`Glove`].
 #[derive(Clone, Debug)]
-pub struct FittedGlove(Fitted<GloveModel, f32>);
+pub struct FittedGlove(pub(super) Fitted<GloveModel, f32>);
 
 impl FittedGlove {
     /// The word vectors, by falling frequency.

@@ -7,6 +7,7 @@ mod adagrad;
 mod cooccurrences;
 mod estimator;
 mod model;
+mod saved;
 
 pub use adagrad::AdaGrad;
 pub use cooccurrences::Cooccurrences;

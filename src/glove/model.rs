@@ -1,6 +1,7 @@
 //! The hypothesis: the log of a co-occurrence count is a product of vectors plus two biases.
 
 use ndarray::{Array1, Array2, Axis};
+use serde::{Deserialize, Serialize};
 
 use super::Cooccurrences;
 use crate::error::{Error, Result, require_non_negative, require_positive};
@@ -9,7 +10,7 @@ use crate::model::Model;
 use crate::word2vec::{WordVectors, model::random_rows};
 
 /// The model of [`Glove`](super::Glove), which also holds its settings.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct GloveModel {
     pub(super) dimension: usize,
     pub(super) window: usize,

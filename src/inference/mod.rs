@@ -29,4 +29,5 @@ mod summary;
 
 pub use linear::{LinearStatistics, LinearSummary};
 pub use logistic::{LogisticStatistics, LogisticSummary};
+pub(crate) use summary::rounded;
 pub use summary::{Summary, Term, Test};

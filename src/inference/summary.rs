@@ -191,7 +191,7 @@ impl<Fit, Statistics> Summary<Fit, Statistics> {
 }
 
 /// At least four significant digits.
-pub(super) fn rounded(value: f64) -> String {
+pub(crate) fn rounded(value: f64) -> String {
     match value.abs() {
         0.0 => "0".into(),
         size @ 1e-3..1e7 => format!("{value:.*}", (3.0 - size.log10().floor()).max(1.0) as usize),

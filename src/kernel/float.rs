@@ -3,11 +3,14 @@
 use std::iter::Sum;
 
 use ndarray::ArrayView2;
+use serde::{Serialize, de::DeserializeOwned};
 
 use super::vector::Element;
 
 /// `f32` or `f64`.
-pub trait Float: ndarray::NdFloat + Sum + Default + Element + Precision {
+pub trait Float:
+    ndarray::NdFloat + Sum + Default + Serialize + DeserializeOwned + Element + Precision
+{
     /// The nearest value to `value`.
     fn from_f64(value: f64) -> Self;
 

@@ -1,5 +1,6 @@
 //! SIMD kernels, each written once and compiled for every instruction set.
 
+mod bytes;
 mod compensated;
 mod dispatch;
 mod embedding;
@@ -16,6 +17,7 @@ mod slices;
 mod tile;
 mod vector;
 
+pub(crate) use bytes::{cell_ends, short_decimals};
 pub(crate) use compensated::{Twofold, add_exact_gradient};
 #[cfg(test)]
 pub(crate) use dispatch::on_every_path;
@@ -27,11 +29,11 @@ pub use float::Float;
 pub(crate) use float::TypedView;
 pub(crate) use gram::{Gram, GramRows};
 pub(crate) use log_loss::{binary_log_loss, softmax, softmax_log_loss};
-pub(crate) use pages::zeros;
+pub(crate) use pages::{room_for, zeroed, zeros};
 pub(crate) use prefetch::{Upcoming, prefetch};
 pub(crate) use product::{SparseRows, add_product, add_transposed_product};
 pub(crate) use shared::{Row, Rows, SharedRows};
 pub(crate) use slices::{
     BYTE_ROWS, add_column_sums, add_moments, add_scaled, all_finite, byte_products, convert, dot,
-    sum, transpose,
+    squared_length, sum, transpose,
 };

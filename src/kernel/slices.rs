@@ -29,6 +29,18 @@ pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
     dispatch!(|simd| run(simd, a, b))
 }
 
+/// Σ aᵢ².
+pub(crate) fn squared_length<F: Float>(values: &[F]) -> F {
+    dispatch!(|simd| {
+        let (mut sum, lanes) = (Vector::splat(simd, F::zero()), Vector::<F, _>::lanes(simd));
+        for part in values.chunks(lanes) {
+            let part = Vector::load_up_to(simd, part);
+            sum = part.mul_add(part, sum);
+        }
+        sum.sum()
+    })
+}
+
 /// Σ aᵢ.
 pub(crate) fn sum(values: &[f64]) -> f64 {
     // Eight separate sums are an order that the compiler may vectorise.

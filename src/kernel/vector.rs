@@ -103,6 +103,12 @@ pub(super) struct Vector<F: Float, S: Simd> {
 impl<F: Float, S: Simd> Vector<F, S> {
     pub const LANES: usize = size_of::<F::Raw<S>>() / size_of::<F>();
 
+    /// The same, where `S` has no name.
+    #[inline(always)]
+    pub fn lanes(_: S) -> usize {
+        Self::LANES
+    }
+
     #[inline(always)]
     fn with(self, raw: F::Raw<S>) -> Self {
         Self { raw, ..self }

@@ -2,10 +2,12 @@
 
 use std::f64::consts::TAU;
 
-use ndarray::{Array1, ArrayView1, Axis};
+use ndarray::{Array1, ArrayView1, Axis, aview1};
+use serde::{Deserialize, Serialize};
 
-use crate::error::Result;
+use crate::error::{Error, Result, consistent};
 use crate::estimator::{Estimator, Fitted};
+use crate::file::persist;
 use crate::kernel::Float;
 use crate::loss::{Link, Loss};
 use crate::matrix::{AsMatrix, AsVector, Data};
@@ -55,9 +57,12 @@ impl<L, O, P> Estimator<Linear, L, O, P> {
 }
 
 /// A fitted linear regression: ŷ = x·w + b, or its exponential under [`Poisson`](crate::loss::Poisson).
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(try_from = "Stored", bound = "F: Float")]
 pub struct LinearFit<F = f64> {
+    #[serde(skip)]
     coefficients: Array1<F>,
+    #[serde(skip)]
     intercept: F,
     /// Kept in f64, since in f32 the intercept of offset columns would cancel badly.
     params: Coefficients,
@@ -67,7 +72,40 @@ pub struct LinearFit<F = f64> {
     report: Report,
 }
 
+#[derive(Deserialize)]
+struct Stored {
+    params: Coefficients,
+    link: Link,
+    noise_variance: f64,
+    total_weight: f64,
+    report: Report,
+}
+
+impl<F: Float> TryFrom<Stored> for LinearFit<F> {
+    type Error = Error;
+
+    fn try_from(
+        Stored { params, link, noise_variance, total_weight, report }: Stored,
+    ) -> Result<Self> {
+        let (coefficients, intercepts) = params.rounded()?;
+        consistent(intercepts.len() == 1, "one intercept")?;
+        let (coefficients, intercept) = (coefficients.remove_axis(Axis(0)), intercepts[0]);
+        Ok(Self { coefficients, intercept, params, link, noise_variance, total_weight, report })
+    }
+}
+
+persist!(LinearFit<F>);
+
 impl<F: Float> LinearFit<F> {
+    /// The model ŷ = x·`coefficients` + `intercept`, as fitted elsewhere. It has seen no data, so
+    /// its noise variance is 0. It fails unless there are coefficients, and all are finite.
+    pub fn from_coefficients(coefficients: impl AsVector<Elem = F>, intercept: F) -> Result<Self> {
+        let weights = coefficients.as_vector().insert_axis(Axis(0));
+        let params = Coefficients::known(weights, aview1(&[intercept]))?;
+        let (link, report) = (Link::Identity, Report::of_given_parameters());
+        Stored { params, link, noise_variance: 0.0, total_weight: 0.0, report }.try_into()
+    }
+
     pub(crate) fn new(
         (loss, penalty): (&impl Loss, Penalty),
         data: &Data,
@@ -87,16 +125,8 @@ impl<F: Float> LinearFit<F> {
                 data.targets().iter().zip(&predictions).enumerate().map(square).sum()
             }
         };
-        let (coefficients, intercepts) = params.rounded()?;
-        Ok(Self {
-            coefficients: coefficients.remove_axis(Axis(0)),
-            intercept: intercepts[0],
-            params,
-            link: loss.link(),
-            noise_variance,
-            total_weight: data.total_weight(),
-            report,
-        })
+        let (link, total_weight) = (loss.link(), data.total_weight());
+        Stored { params, link, noise_variance, total_weight, report }.try_into()
     }
 
     pub(crate) fn params(&self) -> &Coefficients {

@@ -1,9 +1,11 @@
 //! Fitting several targets at once.
 
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2};
+use serde::{Deserialize, Serialize};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::estimator::{Estimator, Fitted};
+use crate::file::persist;
 use crate::kernel::Float;
 use crate::loss::{Link, Loss};
 use crate::matrix::{AsMatrix, AsVector, Data};
@@ -46,19 +48,48 @@ impl<L, O, P> Estimator<Linear, L, O, P> {
 }
 
 /// A fitted linear regression of several targets.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(try_from = "Stored", bound = "F: Float")]
 pub struct MultiOutputFit<F = f64> {
+    #[serde(skip)]
     coefficients: Array2<F>,
+    #[serde(skip)]
     intercepts: Array1<F>,
     params: Coefficients,
     link: Link,
     report: Report,
 }
 
-impl<F: Float> MultiOutputFit<F> {
-    fn new(Fitted { params, report, .. }: Fitted<Linear>, link: Link) -> Result<Self> {
+#[derive(Deserialize)]
+struct Stored {
+    params: Coefficients,
+    link: Link,
+    report: Report,
+}
+
+impl<F: Float> TryFrom<Stored> for MultiOutputFit<F> {
+    type Error = Error;
+
+    fn try_from(Stored { params, link, report }: Stored) -> Result<Self> {
         let (coefficients, intercepts) = params.rounded()?;
         Ok(Self { coefficients, intercepts, params, link, report })
+    }
+}
+
+persist!(MultiOutputFit<F>);
+
+impl<F: Float> MultiOutputFit<F> {
+    fn new(Fitted { params, report, .. }: Fitted<Linear>, link: Link) -> Result<Self> {
+        Stored { params, link, report }.try_into()
+    }
+
+    /// The model with a row of `coefficients` and an intercept for each target, as fitted elsewhere.
+    pub fn from_coefficients(
+        coefficients: &ndarray::ArrayRef2<F>,
+        intercepts: impl AsVector<Elem = F>,
+    ) -> Result<Self> {
+        let params = Coefficients::known(coefficients.view(), intercepts.as_vector())?;
+        Stored { params, link: Link::Identity, report: Report::of_given_parameters() }.try_into()
     }
 
     /// A row per target, a column per feature.

@@ -1,10 +1,12 @@
 //! Fitting a linear model to labels, and what that returns.
 
-use ndarray::{Array1, Array2, ArrayView1, ArrayView2};
+use ndarray::{Array1, Array2, ArrayRef2, ArrayView1, ArrayView2};
+use serde::{Deserialize, Serialize};
 
 use super::{label, separation};
-use crate::error::{Error, Result, require};
+use crate::error::{Error, Result, consistent, require};
 use crate::estimator::{Estimator, Fitted};
+use crate::file::{Persist, kind_in};
 use crate::kernel::{self, Float};
 use crate::loss::{Class, ClassWeights, Link, Loss};
 use crate::matrix::{AsMatrix, AsVector, Data};
@@ -75,16 +77,46 @@ impl<L, O, P> Estimator<Linear<Class>, L, O, P> {
 }
 
 /// A fitted logistic or softmax regression, for labels of type `C`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(try_from = "Stored<C>")]
+#[serde(bound(serialize = "C: Serialize", deserialize = "F: Float, C: Deserialize<'de>"))]
 pub struct LogisticFit<F, C> {
     classes: Vec<C>,
+    #[serde(skip)]
     coefficients: Array2<F>,
+    #[serde(skip)]
     intercepts: Array1<F>,
     /// Kept in f64, since in f32 the intercept of offset columns would cancel badly.
     params: Coefficients,
-    /// Of two classes, the second is predicted above these log-odds.
-    cutoff: f64,
+    /// Of two classes, the second is predicted above this probability.
+    threshold: f64,
     report: Report,
+}
+
+#[derive(Deserialize)]
+struct Stored<C> {
+    classes: Vec<C>,
+    params: Coefficients,
+    threshold: f64,
+    report: Report,
+}
+
+impl<F: Float, C> TryFrom<Stored<C>> for LogisticFit<F, C> {
+    type Error = Error;
+
+    fn try_from(Stored { classes, params, threshold, report }: Stored<C>) -> Result<Self> {
+        let (coefficients, intercepts) = params.rounded()?;
+        let scores = if classes.len() == 2 { 1 } else { classes.len() };
+        let fits = classes.len() > 1 && intercepts.len() == scores;
+        consistent(fits, "one score for two classes, or one for each of more")?;
+        Ok(Self { classes, coefficients, intercepts, params, threshold, report })
+    }
+}
+
+impl<F: Float, C> Persist for LogisticFit<F, C> {
+    fn kind() -> String {
+        kind_in::<F>("LogisticFit")
+    }
 }
 
 impl<F: Float, C: Clone> LogisticFit<F, C> {
@@ -97,8 +129,26 @@ impl<F: Float, C: Clone> LogisticFit<F, C> {
         if penalty.is_zero() && !loss.attains_minimum() && report.stop == Stop::Converged {
             separation::check(model, data, &params)?;
         }
-        let (coefficients, intercepts) = params.rounded()?;
-        Ok(Self { classes, coefficients, intercepts, params, cutoff: 0.0, report })
+        Stored { classes, params, threshold: 0.5, report }.try_into()
+    }
+
+    /// A classifier that was fitted elsewhere, from what its [`classes`](Self::classes),
+    /// [`coefficients`](Self::coefficients) and [`intercepts`](Self::intercepts) are to be.
+    ///
+    /// # Errors
+    /// If the classes are not sorted and distinct, the shapes disagree, or a number is not finite.
+    pub fn from_coefficients(
+        classes: impl Into<Vec<C>>,
+        coefficients: &ArrayRef2<F>,
+        intercepts: impl AsVector<Elem = F>,
+    ) -> Result<Self>
+    where
+        C: Ord,
+    {
+        let (classes, report) = (classes.into(), Report::of_given_parameters());
+        consistent(classes.is_sorted_by(|a, b| a < b), "sorted, distinct classes")?;
+        let params = Coefficients::known(coefficients.view(), intercepts.as_vector())?;
+        Stored { classes, params, threshold: 0.5, report }.try_into()
     }
 
     pub(crate) fn params(&self) -> &Coefficients {
@@ -115,7 +165,7 @@ impl<F: Float, C: Clone> LogisticFit<F, C> {
             return Err(Error::NotBinary { what: "a threshold", classes: self.classes.len() });
         }
         require((0.0..=1.0).contains(&threshold), "threshold", threshold, "between 0 and 1")?;
-        self.cutoff = (threshold / (1.0 - threshold)).ln();
+        self.threshold = threshold;
         Ok(self)
     }
 
@@ -139,7 +189,7 @@ impl<F: Float, C: Clone> LogisticFit<F, C> {
     pub fn predict(&self, x: impl AsMatrix<Elem = F>) -> Result<Array1<C>> {
         let x = x.as_matrix();
         let mut best = vec![0; x.rows()];
-        let cutoff = self.cutoff;
+        let cutoff = (self.threshold / (1.0 - self.threshold)).ln();
         x.map_affine(self.params.parts(), &mut best, |scores, best| {
             best_classes(scores, cutoff, best)
         })?;

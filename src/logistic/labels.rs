@@ -6,7 +6,7 @@ use crate::error::{Error, Result, require_positive};
 use crate::loss::{Class, ClassWeights};
 use crate::matrix::Data;
 
-const MOST_CLASSES: usize = 10_000;
+pub(crate) const MOST_CLASSES: usize = 10_000;
 
 /// The data with its classes as targets and their weights applied, and the sorted labels.
 pub(crate) fn label<'a, C: Ord + Clone>(

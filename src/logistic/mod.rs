@@ -7,7 +7,7 @@ mod labels;
 mod separation;
 
 pub use fit::LogisticFit;
-pub(crate) use labels::label;
+pub(crate) use labels::{MOST_CLASSES, label};
 
 use crate::estimator::Estimator;
 use crate::loss::{Class, LogLoss};

@@ -47,7 +47,8 @@ pub(super) fn check(
         false => ControlFlow::Continue(()),
     };
     let mut direction = fitted.clone();
-    let objective = Objective::new((model, &Shortfall, &Flat), data, Some(&flat_enough))?;
+    let objective =
+        Objective::new((model, &Shortfall, &Flat), data, Some(std::sync::Arc::new(flat_enough)))?;
     GradientDescent::new().steps(2000).minimize(&objective, &mut direction)?;
     let margins = margins_at(&direction)?;
     match margins.indexed_iter().find(|(_, margin)| **margin > 0.1) {

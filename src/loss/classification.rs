@@ -1,5 +1,7 @@
 //! Losses for targets that are classes.
 
+use serde::{Deserialize, Serialize};
+
 use super::{Class, Curvature, Loss};
 use crate::kernel::{self, Float};
 
@@ -10,7 +12,7 @@ use crate::kernel::{self, Float};
 pub struct LogLoss;
 
 /// How much each class's rows count, on top of any weights of their own.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum ClassWeights {
     /// All alike.
     #[default]

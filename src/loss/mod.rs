@@ -4,6 +4,8 @@ mod classification;
 mod information;
 mod regression;
 
+use serde::{Deserialize, Serialize};
+
 pub use classification::{ClassWeights, LogLoss};
 pub use information::{cross_entropy, entropy, kl_divergence};
 pub use regression::{Huber, Poisson, Squared};
@@ -89,7 +91,7 @@ pub trait Loss<F: Float = f64, T = F>: Sync {
 }
 
 /// What a score says of the number that is predicted.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Link {
     /// It is that number.

@@ -86,6 +86,18 @@ impl<F: Float> Block<'_, F> {
         }
     }
 
+    /// The columns and values of row `i`, if the block is sparse.
+    pub(crate) fn sparse_row(&self, i: usize) -> Option<(&[usize], &[F])> {
+        match self.entries {
+            Entries::Dense(_) => None,
+            Entries::Sparse(rows) => Some(rows.row(i)),
+        }
+    }
+
+    pub(crate) fn is_sparse(&self) -> bool {
+        matches!(self.entries, Entries::Sparse(_))
+    }
+
     fn check_shapes(&self, by_column: usize, by_row: usize) {
         let k = by_row / self.rows();
         assert_eq!((by_column, by_row), (self.columns * k, self.rows() * k));

@@ -81,6 +81,14 @@ impl<'a, T: Clone> Data<'a, T> {
         self.with_weights(finite_values("weights", weights.as_vector())?)
     }
 
+    /// The same, if there are any.
+    pub fn weighted_by(self, weights: Option<&'a [f64]>) -> Result<Self> {
+        match weights {
+            Some(weights) => self.weighted(weights),
+            None => Ok(self),
+        }
+    }
+
     pub(crate) fn with_weights(mut self, weights: Cow<'a, [f64]>) -> Result<Self> {
         self.check_length("weights", weights.len())?;
         if let Some(row) = weights.iter().position(|&weight| weight < 0.0) {
@@ -166,7 +174,7 @@ impl<T: Clone, I> Data<'_, T, I> {
     }
 }
 
-fn finite_values<'a, F: Float>(
+pub(crate) fn finite_values<'a, F: Float>(
     input: &'static str,
     values: ArrayView1<'a, F>,
 ) -> Result<Cow<'a, [f64]>> {

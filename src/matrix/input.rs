@@ -210,6 +210,14 @@ impl<'a> Matrix<'a> {
     }
 }
 
+impl AsMatrix for Matrix<'_> {
+    type Elem = f64;
+
+    fn as_matrix(&self) -> Matrix<'_> {
+        self.view()
+    }
+}
+
 impl<F: Float> AsMatrix for ArrayRef2<F> {
     type Elem = F;
 

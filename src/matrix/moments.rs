@@ -6,6 +6,8 @@
 
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use super::block::Entries;
 use super::{Block, Matrix, Pass};
 use crate::error::{Error, Result};
@@ -99,7 +101,8 @@ pub(super) fn check_target_variance(variance: f64) -> Result<()> {
 }
 
 /// A point from which rows are measured, so that a large offset costs no digits.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(from = "Vec<f64>", into = "Vec<f64>")]
 pub struct Origin {
     values: Vec<f64>,
     shifted_columns: Vec<usize>,
@@ -139,8 +142,7 @@ impl Origin {
 
     /// The origin of some of the columns.
     pub(crate) fn select(&self, columns: &[usize]) -> Self {
-        let values: Vec<f64> = columns.iter().map(|&j| self.values[j]).collect();
-        Self { shifted_columns: (0..values.len()).filter(|&j| values[j] != 0.0).collect(), values }
+        Vec::from_iter(columns.iter().map(|&j| self.values[j])).into()
     }
 
     pub(super) fn shifted_columns(&self) -> &[usize] {
@@ -150,6 +152,18 @@ impl Origin {
     /// The origin's entry in column `j`.
     pub(crate) fn at(origin: Option<&Self>, j: usize) -> f64 {
         origin.map_or(0.0, |origin| origin.values[j])
+    }
+}
+
+impl From<Vec<f64>> for Origin {
+    fn from(values: Vec<f64>) -> Self {
+        Self { shifted_columns: (0..values.len()).filter(|&j| values[j] != 0.0).collect(), values }
+    }
+}
+
+impl From<Origin> for Vec<f64> {
+    fn from(origin: Origin) -> Self {
+        origin.values
     }
 }
 

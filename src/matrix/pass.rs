@@ -38,7 +38,7 @@ impl<'a> Pass<'a> {
             true => ((1 << 16) / outputs).clamp(1, 1024),
             // Tiles and transposition both need a run of rows, even if wide ones overflow the cache.
             false if outputs > 1 || !in_place => (4096 / x.columns().max(outputs)).clamp(64, 512),
-            false => (4096 / x.columns()).clamp(8, 512) / 8 * 8,
+            false => (4096 / x.columns().max(1)).clamp(8, 512) / 8 * 8,
         };
         Self {
             source: Source { x, origin: None, selection: None },

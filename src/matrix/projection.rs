@@ -1,17 +1,22 @@
 //! An affine map of rows, which keeps its digits under any offset.
 
-use ndarray::{Array1, Array2, ArrayView2};
+use ndarray::{Array1, ArrayView2};
+use serde::{Deserialize, Serialize};
 
-use super::{Block, Matrix, Moments, Origin};
-use crate::error::Result;
+use super::{Block, Moments, Origin};
+use crate::error::{Result, consistent};
+use crate::file::numbers;
 use crate::kernel::Float;
 
 /// x ↦ (x − origin)·weights + offsets, ready in the precision of the arithmetic.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(bound = "F: Float")]
 pub(crate) struct Projection<F = f64> {
     pub origin: Option<Origin>,
     /// A row for each column of x.
+    #[serde(with = "numbers")]
     pub weights: Vec<F>,
+    #[serde(with = "numbers")]
     pub offsets: Vec<F>,
 }
 
@@ -24,8 +29,12 @@ impl<F: Float> Projection<F> {
         }
     }
 
-    pub fn apply(&self, x: &Matrix) -> Result<Array2<F>> {
-        x.affine(self.origin.as_ref(), &self.weights, &self.offsets)
+    /// Checks a loaded map from `columns` numbers to `outputs`.
+    pub fn check(&self, columns: usize, outputs: usize) -> Result<()> {
+        let origin = self.origin.as_ref().map_or(columns, |origin| origin.values().len());
+        let shape = (origin, self.offsets.len(), Some(self.weights.len()));
+        let fits = shape == (columns, outputs, columns.checked_mul(outputs));
+        consistent(fits && !self.weights.is_empty(), "a weight for each column and axis")
     }
 
     /// The images of a block that was read from the origin, row after row.

@@ -1,11 +1,13 @@
 //! The hypothesis: what is computed from an input, given parameters.
 
+mod coefficients;
 mod differentiable;
 mod linear;
 
+pub use coefficients::Coefficients;
 pub use differentiable::Differentiable;
 pub(crate) use linear::LinearShape;
-pub use linear::{Coefficients, Linear, LinearTarget};
+pub use linear::{Linear, LinearTarget};
 
 use crate::error::Result;
 use crate::kernel::Float;

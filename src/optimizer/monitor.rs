@@ -62,11 +62,13 @@ pub(crate) struct Monitor<'a> {
     /// A number of iterations after which to end normally, in place of the cap.
     budget: Option<usize>,
     history: Vec<f64>,
+    /// The first error and the least.
+    errors: Option<(f64, f64)>,
 }
 
 impl<'a> Monitor<'a> {
     pub fn new(limits: Tolerance, callback: Option<&'a Callback>) -> Self {
-        Self { limits, callback, budget: None, history: Vec::new() }
+        Self { limits, callback, budget: None, history: Vec::new(), errors: None }
     }
 
     pub fn with_budget(self, budget: Option<usize>) -> Self {
@@ -86,7 +88,15 @@ impl<'a> Monitor<'a> {
         self.history.push(value);
         let iterations = self.iterations();
         let mut progress = Progress::new(iterations, value);
-        progress.fraction = self.budget.map(|steps| iterations as f64 / steps as f64);
+        let (first, least) =
+            self.errors.map_or((error, error), |(first, least)| (first, least.min(error)));
+        self.errors = first.is_finite().then_some((first, least));
+        // Errors fall by about the same factor at each step.
+        let gained = (first / least).ln() / (first / self.limits.tolerance).ln();
+        progress.fraction = match self.budget {
+            Some(steps) => Some(iterations as f64 / steps as f64),
+            None => (!gained.is_nan()).then_some(gained.clamp(0.0, 1.0)),
+        };
         let cancelled = (self.callback).is_some_and(|callback| callback(&progress).is_break());
         Ok(match self.budget {
             _ if cancelled => Some(Stop::Cancelled),

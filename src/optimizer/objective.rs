@@ -1,6 +1,7 @@
 //! The function that an optimizer minimises.
 
 use std::ops::ControlFlow;
+use std::sync::Arc;
 
 use super::{Factorization, Monitor, Progress, Report, Stop, Tolerance};
 use crate::error::Result;
@@ -23,14 +24,14 @@ pub struct Objective<'a, F: Float, M: Model<F>, L, P> {
     pub penalty: Penalty,
     /// The input, the targets and the sample weights.
     pub data: &'a Data<'a, M::Target, M::Input<'a>>,
-    callback: Option<&'a Callback>,
+    callback: Option<Arc<Callback>>,
 }
 
 impl<'a, F: Float, M: Model<F>, L, P> Objective<'a, F, M, L, P> {
     pub(crate) fn new(
         (model, loss, prior): (&'a M, &'a L, &'a P),
         data: &'a Data<'a, M::Target, M::Input<'a>>,
-        callback: Option<&'a Callback>,
+        callback: Option<Arc<Callback>>,
     ) -> Result<Self>
     where
         P: Prior,
@@ -53,12 +54,12 @@ impl<'a, F: Float, M: Model<F>, L, P> Objective<'a, F, M, L, P> {
             prior: &(),
             penalty: self.penalty,
             data: self.data,
-            callback: self.callback,
+            callback: self.callback.clone(),
         }
     }
 
-    pub(crate) fn monitor(&self, limits: Tolerance) -> Monitor<'a> {
-        Monitor::new(limits, self.callback)
+    pub(crate) fn monitor(&self, limits: Tolerance) -> Monitor<'_> {
+        Monitor::new(limits, self.callback.as_deref())
     }
 
     /// Ends a direct solve whose objective is `value`.
@@ -70,6 +71,6 @@ impl<'a, F: Float, M: Model<F>, L, P> Objective<'a, F, M, L, P> {
 
     /// Tells the user's callback how the search is going, and returns whether to go on.
     pub fn progress(&self, progress: Progress) -> ControlFlow<()> {
-        self.callback.map_or(ControlFlow::Continue(()), |callback| callback(&progress))
+        self.callback.as_ref().map_or(ControlFlow::Continue(()), |callback| callback(&progress))
     }
 }

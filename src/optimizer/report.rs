@@ -1,5 +1,7 @@
 //! What a search tells about itself, during and after.
 
+use serde::{Deserialize, Serialize};
+
 /// The state of a running fit, as its callback sees it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
@@ -8,7 +10,8 @@ pub struct Progress {
     pub iteration: usize,
     /// The objective so far.
     pub objective: f64,
-    /// The share of the work that is done, if the method has a fixed budget.
+    /// The share of the work that is done, if it can be told: exactly for a fixed budget, and
+    /// otherwise by how many digits of the tolerance have been gained.
     pub fraction: Option<f64>,
 }
 
@@ -26,7 +29,7 @@ impl Progress {
 }
 
 /// Why a search ended. One that misses its tolerance is an error instead.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Stop {
     /// A factorisation gave the answer directly.
@@ -37,10 +40,12 @@ pub enum Stop {
     BudgetSpent,
     /// The progress callback asked for it. The parameters are those reached so far.
     Cancelled,
+    /// There was none: the parameters were given.
+    Given,
 }
 
 /// The route that a direct solver chose.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Factorization {
     /// Cholesky, of a Gram matrix.
@@ -54,7 +59,7 @@ pub enum Factorization {
 }
 
 /// How a fit went.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Report {
     /// Iterations or epochs run; 1 for a direct solver.
@@ -70,6 +75,10 @@ pub struct Report {
 }
 
 impl Report {
+    pub(crate) fn of_given_parameters() -> Self {
+        Self::new(Stop::Given, 0.0, Vec::new())
+    }
+
     /// The report of a search that ended at `objective`, after an iteration per entry of `history`.
     pub fn new(stop: Stop, objective: f64, history: Vec<f64>) -> Self {
         Self { iterations: history.len(), objective, stop, history, rank: None }

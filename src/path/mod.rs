@@ -5,12 +5,15 @@ mod leave_one_out;
 mod supervised;
 mod validation;
 
+use serde::{Deserialize, Serialize};
+
 pub use supervised::Supervised;
 pub use validation::Validated;
 
 use crate::bayes::{ElasticNet, Lasso, Ridge};
-use crate::error::Result;
+use crate::error::{Error, Result, consistent};
 use crate::estimator::Estimator;
+use crate::file::Persist;
 use crate::kernel::Float;
 use crate::least_squares::NormalEquation;
 use crate::loss::{Loss, Squared};
@@ -145,10 +148,32 @@ impl Ridge {
 }
 
 /// A fit for each strength of a [`AlphaPath`].
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(try_from = "Stored<Fit>")]
 pub struct PathFit<Fit> {
     alphas: Vec<f64>,
     fits: Vec<Fit>,
+}
+
+#[derive(Deserialize)]
+struct Stored<Fit> {
+    alphas: Vec<f64>,
+    fits: Vec<Fit>,
+}
+
+impl<Fit> TryFrom<Stored<Fit>> for PathFit<Fit> {
+    type Error = Error;
+
+    fn try_from(Stored { alphas, fits }: Stored<Fit>) -> Result<Self> {
+        consistent(alphas.len() == fits.len(), "a fit for each strength")?;
+        Ok(Self { alphas, fits })
+    }
+}
+
+impl<Fit: Persist> Persist for PathFit<Fit> {
+    fn kind() -> String {
+        format!("PathFit<{}>", Fit::kind())
+    }
 }
 
 impl<Fit> PathFit<Fit> {
@@ -222,9 +247,9 @@ impl<T: LinearTarget, L: Loss<f64, T>, O, P: Prior> Estimator<Linear<T>, L, O, A
     {
         let priors: Vec<P> =
             alphas.iter().map(|&alpha| (self.prior.prior)(alpha, self.prior.l1_ratio)).collect();
-        let stage = |prior| {
-            Objective::new((&self.model, &self.loss, prior), data, self.callback.as_deref())
-        };
+        let callback = self.callback();
+        let stage =
+            |prior| Objective::new((&self.model, &self.loss, prior), data, callback.clone());
         let stages = priors.iter().map(stage).collect::<Result<Vec<_>>>()?;
         let mut done = stages.iter();
         self.optimizer.minimize_each(

@@ -1,14 +1,15 @@
 //! k-fold cross-validation along a path.
 
-use rand::{SeedableRng, rngs::Xoshiro256PlusPlus, seq::SliceRandom};
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use super::{AlphaPath, Folds, Supervised};
-use crate::error::{Result, require};
+use crate::error::{Error, Result, consistent};
 use crate::estimator::Estimator;
+use crate::file::Persist;
 use crate::kernel::{self, Float};
 use crate::loss::{Class, Loss};
-use crate::matrix::{AsMatrix, AsVector, Block, Data, Pass};
+use crate::matrix::{AsMatrix, AsVector, Block, Data, Pass, folds};
 use crate::model::{Coefficients, Linear, LinearTarget};
 use crate::optimizer::Optimizer;
 use crate::prior::Prior;
@@ -17,12 +18,39 @@ use crate::prior::Prior;
 const SCORED_TOGETHER: usize = 24;
 
 /// The strength of the prior that predicted held-out rows best, and the fit to all rows under it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(try_from = "Stored<Fit>")]
 pub struct Validated<Fit> {
     alphas: Vec<f64>,
     losses: Vec<f64>,
     best: usize,
     fit: Fit,
+}
+
+#[derive(Deserialize)]
+struct Stored<Fit> {
+    alphas: Vec<f64>,
+    losses: Vec<f64>,
+    best: usize,
+    fit: Fit,
+}
+
+impl<Fit> TryFrom<Stored<Fit>> for Validated<Fit> {
+    type Error = Error;
+
+    fn try_from(Stored { alphas, losses, best, fit }: Stored<Fit>) -> Result<Self> {
+        consistent(
+            alphas.len() == losses.len() && best < alphas.len(),
+            "a loss for each strength",
+        )?;
+        Ok(Self { alphas, losses, best, fit })
+    }
+}
+
+impl<Fit: Persist> Persist for Validated<Fit> {
+    fn kind() -> String {
+        format!("Validated<{}>", Fit::kind())
+    }
 }
 
 impl<Fit> Validated<Fit> {
@@ -148,38 +176,13 @@ impl<P> AlphaPath<P> {
         stratum: impl Fn(usize) -> Class,
     ) -> Result<Vec<Vec<usize>>> {
         let weights = data.row_weights();
-        let mut rows: Vec<usize> =
-            (0..data.input().rows()).filter(|&row| weights.share(row) > 0.0).collect();
-        let check = |folds: usize, rows: usize| {
-            require(
-                (2..=rows).contains(&folds),
-                "folds",
-                folds as f64,
-                "between 2 and the number of rows",
-            )
-        };
+        let rows = (0..data.input().rows()).filter(|&row| weights.share(row) > 0.0).collect();
         match &self.folds {
             Folds::Given(fold_of_row) => {
                 data.check_length("folds", fold_of_row.len())?;
-                rows.sort_by_key(|&row| fold_of_row[row]);
-                let folds: Vec<_> = rows
-                    .chunk_by(|&a, &b| fold_of_row[a] == fold_of_row[b])
-                    .map(Vec::from)
-                    .collect();
-                check(folds.len(), rows.len()).map(|()| folds)
+                folds::group(rows, |row| fold_of_row[row])
             }
-            &Folds::Random(count) => {
-                check(count, rows.len())?;
-                let mut dealt = rows.clone();
-                dealt.shuffle(&mut Xoshiro256PlusPlus::seed_from_u64(self.seed));
-                dealt.sort_by_key(|&row| stratum(row));
-                let (mut fold_of_row, mut folds) =
-                    (vec![0; data.input().rows()], vec![Vec::new(); count]);
-                (dealt.into_iter().zip((0..count).cycle()))
-                    .for_each(|(row, fold)| fold_of_row[row] = fold);
-                rows.into_iter().for_each(|row| folds[fold_of_row[row]].push(row));
-                Ok(folds)
-            }
+            &Folds::Random(count) => folds::deal(&folds::shuffle(rows, stratum, self.seed), count),
         }
     }
 }

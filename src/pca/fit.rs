@@ -1,13 +1,16 @@
 //! Fitting a subspace, and what that returns.
 
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, aview1};
+use serde::{Deserialize, Serialize};
 
-use super::model::{Axes, Subspace};
-use crate::error::{Error, Result};
+use super::basis::Basis;
+use super::model::Subspace;
+use crate::error::{Error, Result, consistent};
 use crate::estimator::{Estimator, Fitted};
+use crate::file::{Check, Checked, Persist, kind_in, numbers};
 use crate::kernel::{self, Float};
 use crate::loss::Loss;
-use crate::matrix::{AsMatrix, AsVector, Data, Projection};
+use crate::matrix::{AsMatrix, AsVector, Data};
 use crate::optimizer::{Optimizer, Report};
 use crate::prior::NoPrior;
 
@@ -44,56 +47,74 @@ pub type PcaFit<F = f64> = SubspaceFit<F, true>;
 pub type TruncatedSvdFit<F = f64> = SubspaceFit<F, false>;
 
 /// Orthonormal axes, from the most important down.
-#[derive(Clone, Debug)]
-pub struct SubspaceFit<F, const CENTERED: bool> {
-    components: Array2<F>,
-    singular_values: Array1<F>,
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(transparent, bound = "F: Float")]
+pub struct SubspaceFit<F, const CENTERED: bool>(Checked<Parts<F>>);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(bound = "F: Float")]
+struct Parts<F> {
+    basis: Basis<F>,
+    #[serde(with = "numbers")]
+    singular_values: Vec<F>,
     /// Empty unless centred.
-    variances: Array1<F>,
-    ratios: Array1<F>,
-    encoding: Projection<F>,
-    decoding: Projection<F>,
+    #[serde(with = "numbers")]
+    variances: Vec<F>,
+    #[serde(with = "numbers")]
+    ratios: Vec<F>,
     report: Report,
+}
+
+impl<F: Float> Check for Parts<F> {
+    fn check(&self) -> Result<()> {
+        let k = self.singular_values.len();
+        consistent(
+            self.ratios.len() == k && [0, k].contains(&self.variances.len()),
+            "a variance for each axis",
+        )?;
+        self.basis.check(k)
+    }
+}
+
+impl<F: Float, const CENTERED: bool> Persist for SubspaceFit<F, CENTERED> {
+    fn kind() -> String {
+        kind_in::<F>(if CENTERED { "PcaFit" } else { "TruncatedSvdFit" })
+    }
 }
 
 impl<F: Float, const CENTERED: bool> SubspaceFit<F, CENTERED> {
     fn new(fitted: Fitted<Subspace<CENTERED>>) -> Result<Self> {
-        let (params, whiten) = (&fitted.params, fitted.model.whiten);
-        let spread = params.spread.as_ref().expect("`finish` settles the axes");
+        let spread = fitted.params.spread.as_ref().expect("`finish` settles the axes");
         let along_axes = aview1(&spread.along_axes);
         let total = kernel::sum(&spread.moments.variances).max(f64::MIN_POSITIVE);
-        let variances = if CENTERED { spread.sample_variances() } else { Array1::zeros(0) };
-        let axes = params.directions().reversed_axes();
-        let fit = Self {
-            components: Array2::from_shape_fn(axes.dim(), |at| F::from_f64(axes[at])),
-            singular_values: along_axes
-                .mapv(|v| F::from_f64(v.sqrt() * spread.total_weight.sqrt())),
-            variances: variances.mapv(F::from_f64),
-            ratios: along_axes.mapv(|variance| F::from_f64(variance / total)),
-            encoding: encoding(params, whiten),
-            decoding: decoding(params, whiten),
+        let rounded = |values: Array1<f64>| Vec::from_iter(values.into_iter().map(F::from_f64));
+        let parts = Parts {
+            basis: Basis::new(&fitted.params, fitted.model.whiten),
+            singular_values: rounded(along_axes.sqrt() * spread.total_weight.sqrt()),
+            variances: if CENTERED { rounded(spread.sample_variances()) } else { Vec::new() },
+            ratios: rounded(&along_axes / total),
             report: fitted.report,
         };
-        if !(fit.variances.iter().chain(&fit.singular_values)).all(|x| x.is_finite()) {
+        if !(kernel::all_finite(&parts.variances) && kernel::all_finite(&parts.singular_values)) {
             return Err(Error::Overflow { quantity: "a variance" });
         }
-        Ok(fit)
+        Ok(Self(Checked(parts)))
     }
 
     /// The axes, one to a row.
     pub fn components(&self) -> ArrayView2<'_, F> {
-        self.components.view()
+        self.0.basis.directions().reversed_axes()
     }
 
     /// The singular values of the (centred) training data.
     pub fn singular_values(&self) -> ArrayView1<'_, F> {
-        self.singular_values.view()
+        aview1(&self.0.singular_values)
     }
 
     /// The coordinates of each row of `x` along the axes. It fails if `x` has the wrong width or
     /// is not finite.
     pub fn transform(&self, x: impl AsMatrix<Elem = F>) -> Result<Array2<F>> {
-        self.encoding.apply(&x.as_matrix())
+        self.0.basis.encode(&x.as_matrix())
     }
 
     /// The same as [`transform`](Self::transform).
@@ -103,50 +124,33 @@ impl<F: Float, const CENTERED: bool> SubspaceFit<F, CENTERED> {
 
     /// The points that have the coordinates `z`, in the original space.
     pub fn inverse_transform(&self, z: impl AsMatrix<Elem = F>) -> Result<Array2<F>> {
-        self.decoding.apply(&z.as_matrix())
+        self.0.basis.decode(&z.as_matrix())
+    }
+
+    /// ‖x − x̂‖² for each row of `x`: its squared distance from the subspace.
+    pub fn reconstruction_errors(&self, x: impl AsMatrix<Elem = F>) -> Result<Array1<F>> {
+        self.0.basis.squared_distances(&x.as_matrix())
     }
 
     /// How the fit went.
     pub fn report(&self) -> &Report {
-        &self.report
+        &self.0.report
     }
 }
 
 impl<F: Float> PcaFit<F> {
     /// The mean of each column.
     pub fn mean(&self) -> ArrayView1<'_, F> {
-        aview1(&self.decoding.offsets)
+        aview1(self.0.basis.means())
     }
 
     /// The variance along each axis, with the divisor n − 1.
     pub fn explained_variance(&self) -> ArrayView1<'_, F> {
-        self.variances.view()
+        aview1(&self.0.variances)
     }
 
     /// Each axis's share of the total variance; zero if there is none.
     pub fn explained_variance_ratio(&self) -> ArrayView1<'_, F> {
-        self.ratios.view()
-    }
-}
-
-pub(super) fn encoding<F: Float>(axes: &Axes, whiten: bool) -> Projection<F> {
-    let weights = &axes.directions() / &deviations(axes, whiten);
-    match &axes.spread {
-        Some(spread) => spread.moments.projection(weights.view()),
-        None => Projection::new(None, weights.view(), &vec![0.0; weights.ncols()]),
-    }
-}
-
-fn decoding<F: Float>(axes: &Axes, whiten: bool) -> Projection<F> {
-    let weights = &axes.directions() * &deviations(axes, whiten);
-    let means = axes.spread.as_ref().map(|spread| spread.moments.means());
-    Projection::new(None, weights.t(), &means.unwrap_or_default())
-}
-
-/// What whitening divides each coordinate by.
-fn deviations(axes: &Axes, whiten: bool) -> Array1<f64> {
-    match &axes.spread {
-        Some(spread) if whiten => spread.sample_variances().sqrt(),
-        _ => Array1::ones(axes.directions().ncols()),
+        aview1(&self.0.ratios)
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! `docs/pca.md` derives the objective and its solution.
 
+mod basis;
 mod fit;
 mod iterative;
 mod model;

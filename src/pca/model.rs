@@ -6,7 +6,7 @@ use ndarray::{Array1, Array2, ArrayView2, Axis, aview1, s};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
-use super::fit::encoding;
+use super::basis::Basis;
 use super::iterative::{Ritz, orthonormal};
 use crate::error::{Error, Result, require_count};
 use crate::kernel;
@@ -168,7 +168,7 @@ impl<const CENTERED: bool> Model for Subspace<CENTERED> {
     }
 
     fn predict(&self, params: &Axes, x: &Matrix) -> Result<Array2<f64>> {
-        encoding(params, self.whiten).apply(x)
+        Basis::new(params, self.whiten).encode(x)
     }
 }
 

@@ -4,7 +4,6 @@
 //! - [`Word2Vec`] trains on it.
 //! - [`WordVectors`] answers queries, and reads and writes the usual files.
 
-mod checkpoint;
 pub(crate) mod corpus;
 mod encoding;
 pub(crate) mod epochs;
@@ -20,6 +19,7 @@ pub(crate) mod model;
 pub(crate) mod pairs;
 mod phrases;
 mod questions;
+mod saved;
 mod search;
 mod sketch;
 mod text;

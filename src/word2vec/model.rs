@@ -2,6 +2,7 @@
 
 use ndarray::{Array1, Array2, ArrayView1, Axis};
 use rand::{RngExt, SeedableRng};
+use serde::{Deserialize, Serialize};
 
 use super::epochs::Random;
 use super::vocabulary::Vocabulary;
@@ -15,7 +16,7 @@ use crate::model::Model;
 pub(super) const NOISE_POWER: f64 = 0.75;
 
 /// How the words of a context predict the word in their middle.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) enum Architecture {
     /// Each on its own.
     SkipGram,
@@ -26,7 +27,7 @@ pub(super) enum Architecture {
 }
 
 /// The model of [`Word2Vec`](super::Word2Vec), which also holds its settings.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct WordModel {
     pub(super) dimension: usize,
     pub(super) architecture: Architecture,

@@ -75,13 +75,10 @@ impl Phrases {
             (score > self.threshold).then_some(([a, b], score))
         };
         let take = |pairs: Vec<Pair>| Ok(pairs.iter().filter_map(score).collect::<Vec<_>>());
-        let mut phrases = FittedPhrases { words: Words::default(), scores: HashMap::default() };
-        for (pair, score) in count_pairs(corpus, entries.len(), find, take)?.into_iter().flatten() {
-            let pair =
-                pair.map(|n| phrases.words.insert_full(entries[n as usize].0.into()).0 as u32);
-            phrases.scores.insert(pair, score);
-        }
-        Ok(phrases)
+        let found = count_pairs(corpus, entries.len(), find, take)?.into_iter().flatten();
+        Ok(FittedPhrases::of(
+            found.map(|(pair, score)| (pair.map(|n| entries[n as usize].0), score)),
+        ))
     }
 }
 
@@ -94,6 +91,15 @@ pub struct FittedPhrases {
 }
 
 impl FittedPhrases {
+    pub(super) fn of(phrases: impl IntoIterator<Item = ([impl AsRef<str>; 2], f64)>) -> Self {
+        let mut words = Words::default();
+        let mut number = |word: &str| words.insert_full(word.into()).0 as u32;
+        let numbered = phrases
+            .into_iter()
+            .map(|(pair, score)| (pair.map(|word| number(word.as_ref())), score));
+        Self { scores: numbered.collect(), words }
+    }
+
     /// Each phrase's two words and its score, the best first.
     pub fn list(&self) -> Vec<([&str; 2], f64)> {
         let named = self

@@ -123,6 +123,18 @@ impl WordVectors {
         Ok(self.matrix().index_axis_move(Axis(0), self.row(word)?))
     }
 
+    /// The vector of each of `words` at length 1, a row each: what a map of them starts from.
+    pub fn unit_vectors(&self, words: impl IntoIterator<Item: AsRef<str>>) -> Result<Array2<f32>> {
+        let rows = self.rows(words)?;
+        let mut units = Array2::zeros((rows.len(), self.dimension()));
+        units
+            .rows_mut()
+            .into_iter()
+            .zip(rows)
+            .for_each(|(mut unit, row)| unit.assign(&self.index.unit(row)));
+        Ok(units)
+    }
+
     /// The cosine of two words.
     pub fn similarity(&self, a: &str, b: &str) -> Result<f32> {
         Ok(self.index.cosine(self.row(a)?, self.row(b)?))

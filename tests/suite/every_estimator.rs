@@ -482,7 +482,7 @@ fn fitted_models_can_be_shared_between_threads() {
     }
     let (x, y) = problem(20, 3);
     assert!(shareable(Ridge::new(1.0).fit(&x, &y).unwrap()).contains("coefficients"));
-    assert!(shareable(Pca::new(1).fit(&x).unwrap()).contains("components"));
+    assert!(shareable(Pca::new(1).fit(&x).unwrap()).contains("singular_values"));
     let labels = Kind::Logistic.labels(&y);
     assert!(shareable(LogisticRegression::new().fit(&x, &labels).unwrap()).contains("classes"));
 }

@@ -12,3 +12,4 @@ mod published;
 mod support;
 mod triad;
 mod words;
+mod workflow;

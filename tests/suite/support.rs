@@ -189,3 +189,38 @@ pub fn assert_classifies<C: Clone + PartialEq>(
     }
     assert_stationary(x.view(), slopes.view(), fit.coefficients(), penalty, tolerance);
 }
+
+/// A folder that goes away with the test.
+pub struct Scratch(tempfile::TempDir);
+
+impl Scratch {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) -> PathBuf {
+        std::fs::write(self.path(name), bytes).unwrap();
+        self.path(name)
+    }
+}
+
+pub fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut packed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    std::io::Write::write_all(&mut packed, bytes).unwrap();
+    packed.finish().unwrap()
+}
+
+pub fn on_threads<T: Send>(threads: usize, work: impl FnOnce() -> T + Send) -> T {
+    rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(work)
+}
+
+/// Asserts that a call fails with a message that holds each of `parts`.
+#[track_caller]
+pub fn assert_fails<T>(result: tercet::Result<T>, parts: &[&str]) {
+    let Err(error) = result else { panic!("there was no error about {parts:?}") };
+    assert!(parts.iter().all(|part| error.to_string().contains(part)), "{error}");
+}

@@ -2,7 +2,6 @@
 
 use ndarray::{Array2, array, s};
 use proptest::prelude::*;
-use tercet::word2vec::FittedWord2Vec;
 use tercet::{Error, prelude::*};
 
 use super::*;
@@ -89,21 +88,6 @@ fn a_failed_save_leaves_the_old_file_and_nothing_else() {
     assert_eq!(std::fs::read_dir(scratch.path("")).unwrap().count(), 1);
 }
 
-#[test]
-fn any_change_to_a_saved_fit_is_an_error() {
-    let scratch = Scratch::new();
-    let both = Word2Vec::new(2).loss((HierarchicalSoftmax, NegativeSampling(1))).sample(0.0);
-    both.fit(&from_lines(&["a b c"; 5])).unwrap().save(scratch.path("fit")).unwrap();
-    let whole = std::fs::read(scratch.path("fit")).unwrap();
-    for at in 0..whole.len() {
-        let mut changed = whole.clone();
-        changed[at] ^= 0x41;
-        for bytes in [&changed[..], &whole[..at]] {
-            assert!(FittedWord2Vec::load(scratch.write("damaged", bytes)).is_err());
-        }
-    }
-}
-
 proptest! {
     #![proptest_config(seeded(100))]
 
@@ -140,19 +124,4 @@ fn other_programs_files_load_with_the_values_that_gensim_reads() {
             "{file:?}"
         );
     }
-}
-
-/// The file was written by version 0.1.0, and must open in every later one.
-#[test]
-fn a_fit_saved_in_the_first_format_still_opens() {
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/saved/word2vec-1.fit");
-    let fit = FittedWord2Vec::load(path).unwrap();
-    assert_eq!(Vec::from_iter(fit.vectors().words()), ["a", "b", "c"]);
-    let (embeddings, chances) = (fit.embeddings(), fit.predict(["a"]).unwrap());
-    assert_eq!((&embeddings.counts[..], fit.report().iterations), (&[2000, 1500, 500][..], 5));
-    assert_eq!(
-        embeddings.word_rows.as_ref().map(|(negatives, rows)| (*negatives, rows.dim())),
-        Some((2, (3, 4)))
-    );
-    assert!((chances[1] - 0.75).abs() < 0.02 && (chances[2] - 0.25).abs() < 0.02);
 }

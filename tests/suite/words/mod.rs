@@ -6,11 +6,11 @@ mod glove;
 mod queries;
 mod training;
 
-use std::path::PathBuf;
-
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use tercet::prelude::*;
+
+use crate::support::{Scratch, gzip, on_threads};
 
 const TOPICS: usize = 8;
 
@@ -37,32 +37,4 @@ fn assert_finds_topics(vectors: &WordVectors) {
         let nearest = vectors.most_similar(word, 5).unwrap();
         assert!(nearest.iter().all(|(other, _)| other[..1] == word[..1]), "{word}: {nearest:?}");
     }
-}
-
-/// A folder that goes away with the test.
-struct Scratch(tempfile::TempDir);
-
-impl Scratch {
-    fn new() -> Self {
-        Self(tempfile::tempdir().unwrap())
-    }
-
-    fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
-    }
-
-    fn write(&self, name: &str, bytes: impl AsRef<[u8]>) -> PathBuf {
-        std::fs::write(self.path(name), bytes).unwrap();
-        self.path(name)
-    }
-}
-
-fn gzip(bytes: &[u8]) -> Vec<u8> {
-    let mut packed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-    std::io::Write::write_all(&mut packed, bytes).unwrap();
-    packed.finish().unwrap()
-}
-
-fn on_threads<T: Send>(threads: usize, work: impl FnOnce() -> T + Send) -> T {
-    rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(work)
 }

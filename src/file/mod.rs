@@ -1,17 +1,21 @@
 //! Opening, saving and spilling to files.
 
-use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
-use std::marker::PhantomData;
-use std::ops::Range;
-use std::path::Path;
-use std::sync::{Mutex, PoisonError};
+mod checked;
+pub(crate) mod numbers;
+mod persist;
+mod spool;
 
-use bytemuck::Pod;
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
+use std::path::Path;
+
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::{Compression, bufread::MultiGzDecoder, write::GzEncoder};
-use tempfile::SpooledTempFile;
 
+pub(crate) use self::checked::{Check, Checked};
+pub use self::persist::Persist;
+pub(crate) use self::persist::{kind_in, persist, stored_as};
+pub(crate) use self::spool::{Run, Spool};
 use crate::error::{Error, Result};
 
 const BUFFER_BYTES: usize = 1 << 16;
@@ -33,6 +37,11 @@ pub(crate) fn open(path: &Path) -> Result<impl BufRead + Send + use<>> {
     };
     let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
     Ok(BufReader::with_capacity(BUFFER_BYTES, text))
+}
+
+/// The size of a file as it is stored, as a hint; 0 if it has none.
+pub(crate) fn length(path: &Path) -> usize {
+    fs::metadata(path).map_or(0, |file| file.len().try_into().unwrap_or(0))
 }
 
 /// Writes a file, gzipped if its name ends in `.gz`. The new file takes the old one's place only
@@ -73,50 +82,4 @@ fn replace(path: &Path, fill: impl FnOnce(&File) -> io::Result<()>) -> io::Resul
     draft.as_file().sync_all()?;
     draft.persist(&path)?;
     Ok(())
-}
-
-/// Runs of records that stay in memory while they are few, and move to an unnamed temporary file
-/// when they are many.
-#[derive(Debug)]
-pub(crate) struct Spool<T> {
-    bytes: Mutex<SpooledTempFile>,
-    records: PhantomData<T>,
-}
-
-/// Where a [`Spool`] put a run, in records.
-pub(crate) type Run = Range<u64>;
-
-impl<T: Pod> Spool<T> {
-    /// Small under test, so that the unit tests reach the file.
-    const MEMORY_BYTES: usize = if cfg!(test) { 1 << 12 } else { 16 << 20 };
-    const RECORD_BYTES: u64 = size_of::<T>() as u64;
-
-    pub fn new() -> Self {
-        let bytes = Mutex::new(SpooledTempFile::new(Self::MEMORY_BYTES));
-        Self { bytes, records: PhantomData }
-    }
-
-    pub fn append(&self, records: &[T]) -> Result<Run> {
-        self.with_file(|file| {
-            let start = file.seek(SeekFrom::End(0))? / Self::RECORD_BYTES;
-            file.write_all(bytemuck::cast_slice(records))?;
-            Ok(start..start + records.len() as u64)
-        })
-    }
-
-    /// Adds the records of `run` to the end of `records`.
-    pub fn read(&self, run: &Run, records: &mut Vec<T>) -> Result<()> {
-        let start = records.len();
-        records.resize(start + (run.end - run.start) as usize, T::zeroed());
-        self.with_file(|file| {
-            file.seek(SeekFrom::Start(run.start * Self::RECORD_BYTES))?;
-            file.read_exact(bytemuck::cast_slice_mut(&mut records[start..]))
-        })
-    }
-
-    fn with_file<R>(&self, act: impl FnOnce(&mut SpooledTempFile) -> io::Result<R>) -> Result<R> {
-        // Every use seeks first, so a panic elsewhere leaves nothing half done.
-        let mut file = self.bytes.lock().unwrap_or_else(PoisonError::into_inner);
-        act(&mut file).map_err(|cause| Error::Spill { folder: tempfile::env::temp_dir(), cause })
-    }
 }

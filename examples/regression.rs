@@ -1,0 +1,82 @@
+//! Predicts a column of numbers from the other columns of a file.
+//!
+//! ```text
+//! cargo run --release --example regression -- houses.csv --target price --predict new.csv
+//! ```
+
+mod shared;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use shared::tool::{Files, Outcome, exit_with};
+use tercet::prelude::*;
+
+const SHIPPED: &str = "wine.csv";
+
+/// Fits a linear regression to a table, validates it, plots its residuals, saves it, and
+/// predicts for a second file. With no file, it predicts the alcohol of wines.
+#[derive(Parser)]
+struct Options {
+    /// The column to predict
+    #[arg(long, value_name = "COLUMN")]
+    target: Option<String>,
+    /// The strength of an L2 prior on the scaled columns
+    #[arg(long, value_name = "ALPHA", default_value_t = 0.0)]
+    ridge: f64,
+    /// The strength of an L1 prior on them instead
+    #[arg(long, value_name = "ALPHA", conflicts_with = "ridge")]
+    lasso: Option<f64>,
+    /// The number of folds to validate on
+    #[arg(long, default_value_t = 5)]
+    folds: usize,
+    #[command(flatten)]
+    files: Files,
+}
+
+fn main() -> ExitCode {
+    exit_with(run(&Options::parse()))
+}
+
+fn run(options: &Options) -> Outcome {
+    let fit = match (&options.files.load, options.lasso) {
+        (Some(path), _) => FittedPipeline::load(path)?,
+        (None, Some(alpha)) => train(options, Lasso::new(alpha).show_progress())?,
+        (None, None) => train(options, Ridge::new(options.ridge))?,
+    };
+    let predict = |table: &Table| Table::new().with_numbers("prediction", fit.predict(table)?);
+    options.files.apply(("regression", SHIPPED), &fit, predict)
+}
+
+fn train(
+    Options { target, folds, files, .. }: &Options,
+    estimator: impl Learner<f64, Fit = LinearFit> + Clone,
+) -> Outcome<FittedPipeline<LinearFit>> {
+    let target = files.target(target, "alcohol")?;
+    let mut table = files.read(SHIPPED, Some(target))?;
+    let y = table.take_numbers(target)?;
+    files.remove_identifiers(&mut table)?;
+    let pipeline = |is_for_folds| {
+        files.steps(OneHot::new().drop_first(), is_for_folds).estimator(estimator.clone())
+    };
+
+    let fit = pipeline(false).fit(&table, &y)?;
+    println!("Change in {target} for one unit of each column\n{}", fit.coefficients()?);
+    if fit.model().rank().is_some_and(|rank| rank < fit.names().len()) {
+        println!("Some columns follow from others, so other coefficients would fit as well.");
+    }
+
+    let validation = Validation::new(&table, &y, Folds::random(table.rows(), *folds, 1)?)?;
+    let held_out = validation.predict(&pipeline(true))?;
+    println!("\nOn rows held out in {folds} folds");
+    println!("  R²                       {:.4}", metrics::r_squared(&y, &held_out)?);
+    println!(
+        "  root mean squared error  {:.4}",
+        metrics::mean_squared_error(&y, &held_out)?.sqrt()
+    );
+    println!("  mean absolute error      {:.4}", metrics::mean_absolute_error(&y, &held_out)?);
+
+    let plot = Plot::residuals(&y, &held_out)?.title(format!("Held-out residuals of {target}"));
+    files.keep("regression", &fit, plot)?;
+    Ok(fit)
+}

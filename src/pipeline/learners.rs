@@ -1,0 +1,121 @@
+//! The crate's estimators and fits, as pipelines and validation see them.
+
+use ndarray::{Array1, Array2, ArrayView1};
+
+use super::{Classifier, Learner, Predictor};
+use crate::bayes::{BayesianRegression, Posterior};
+use crate::error::Result;
+use crate::estimator::{Estimator, Fitted};
+use crate::kernel::Float;
+use crate::least_squares::LinearFit;
+use crate::logistic::LogisticFit;
+use crate::loss::{Class, Loss};
+use crate::matrix::Matrix;
+use crate::model::{Linear, Model};
+use crate::optimizer::Optimizer;
+use crate::path::{AlphaPath, Validated};
+use crate::pca::{Subspace, SubspaceFit};
+use crate::prior::{NoPrior, Prior};
+use crate::table::TableView;
+
+/// Implements [`Learner`] by an estimator's own methods without and with weights, which get `y` as
+/// `targets` makes it, if at all.
+macro_rules! learners {
+    ($(
+        [$($generics:tt)*] $estimator:ty: $Y:ty => $fit:ty,
+        $plain:ident, $weighted:ident $(, $targets:expr)?;
+    )*) => {$(
+        impl<$($generics)*> Learner<$Y> for $estimator {
+            type Fit = $fit;
+
+            fn learn(&self, x: &TableView, _y: ArrayView1<$Y>, weights: Option<&[f64]>) -> Result<$fit> {
+                x.with_matrix(|x| match weights {
+                    None => self.$plain(x $(, $targets(_y))?),
+                    Some(weights) => self.$weighted(x $(, $targets(_y))?, weights),
+                })
+            }
+        }
+    )*};
+}
+
+fn numbers<Y: Float>(y: ArrayView1<Y>) -> Array1<f64> {
+    y.mapv(Y::as_f64)
+}
+
+fn labels<C>(y: ArrayView1<C>) -> ArrayView1<C> {
+    y
+}
+
+learners! {
+    [Y: Float, L: Loss, O: Optimizer<f64, Linear, L, P> + Sync, P: Prior]
+    Estimator<Linear, L, O, P>: Y => LinearFit, fit, fit_weighted, numbers;
+
+    [Y: Float, L: Loss, O: Optimizer<f64, Linear, L, P> + Sync, P: Prior]
+    Estimator<Linear, L, O, AlphaPath<P>>: Y => Validated<LinearFit>,
+    cross_validate, cross_validate_weighted, numbers;
+
+    [Y: Float] BayesianRegression: Y => Posterior, fit, fit_weighted, numbers;
+
+    [C: Ord + Clone, L: Loss<f64, Class>, O: Optimizer<f64, Linear<Class>, L, P> + Sync, P: Prior]
+    Estimator<Linear<Class>, L, O, P>: C => LogisticFit<f64, C>, fit, fit_weighted, labels;
+
+    [C: Ord + Clone, L: Loss<f64, Class>, O: Optimizer<f64, Linear<Class>, L, P> + Sync, P: Prior]
+    Estimator<Linear<Class>, L, O, AlphaPath<P>>: C => Validated<LogisticFit<f64, C>>,
+    cross_validate, cross_validate_weighted, labels;
+
+    [const CENTERED: bool, L: Loss, O: Optimizer<f64, Subspace<CENTERED>, L, P> + Sync, P: NoPrior]
+    Estimator<Subspace<CENTERED>, L, O, P>: () => SubspaceFit<f64, CENTERED>, fit, fit_weighted;
+}
+
+/// Implements [`Predictor`] by a fit's own `method`.
+macro_rules! predictors {
+    ($([$($generics:tt)*] $fit:ty => $output:ty, $method:ident;)*) => {$(
+        impl<$($generics)*> Predictor for $fit {
+            type Output = $output;
+
+            fn predict_rows(&self, x: &TableView) -> Result<$output> {
+                x.with_matrix(|x| self.$method(x))
+            }
+        }
+    )*};
+}
+
+predictors! {
+    [] LinearFit => Array1<f64>, predict;
+    [] Posterior => Array1<f64>, predict;
+    [C: Clone] LogisticFit<f64, C> => Array1<C>, predict;
+    [const CENTERED: bool] SubspaceFit<f64, CENTERED> => Array2<f64>, predict;
+    [M: for<'a> Model<Input<'a> = Matrix<'a>>] Fitted<M> => M::Output, predict;
+}
+
+impl<C: Clone> Classifier for LogisticFit<f64, C> {
+    type Label = C;
+
+    fn labels(&self) -> &[C] {
+        self.classes()
+    }
+
+    fn probabilities(&self, x: &TableView) -> Result<Array2<f64>> {
+        x.with_matrix(|x| self.predict_proba(x))
+    }
+}
+
+impl<Fit: Predictor> Predictor for Validated<Fit> {
+    type Output = Fit::Output;
+
+    fn predict_rows(&self, x: &TableView) -> Result<Fit::Output> {
+        self.fit().predict_rows(x)
+    }
+}
+
+impl<Fit: Classifier> Classifier for Validated<Fit> {
+    type Label = Fit::Label;
+
+    fn labels(&self) -> &[Fit::Label] {
+        self.fit().labels()
+    }
+
+    fn probabilities(&self, x: &TableView) -> Result<Array2<f64>> {
+        self.fit().probabilities(x)
+    }
+}
