@@ -38,6 +38,24 @@ pub enum Error {
     #[error("y holds {value} at position {position}; counts must not be negative")]
     NegativeCount { position: usize, value: f64 },
 
+    /// A matrix of amounts or distances holds a value below zero.
+    #[error("x holds {value} at row {row}, column {column}; no value may be negative")]
+    NegativeValue { row: usize, column: usize, value: f64 },
+
+    /// A matrix of distances is not symmetric, or its diagonal is not zero.
+    #[error(
+        "the distance at row {row}, column {column} is {value}, not {expected}; distances must be symmetric, with a zero diagonal"
+    )]
+    NotDistances { row: usize, column: usize, value: f64, expected: f64 },
+
+    /// A method whose cost is quadratic was given too many rows.
+    #[error("{what} takes up to {limit} rows, but x has {rows}; {remedy}")]
+    TooManyRows { what: &'static str, rows: usize, limit: usize, remedy: &'static str },
+
+    /// An estimator that cannot use sample weights was given some.
+    #[error("{what} takes no sample weights")]
+    NoWeights { what: &'static str },
+
     /// Some numbers are not probabilities.
     #[error("{input} is not a distribution: its values sum to {sum}, and the least is {least}")]
     NotADistribution { input: &'static str, sum: f64, least: f64 },

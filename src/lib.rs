@@ -51,6 +51,8 @@ pub mod glove;
 pub mod inference;
 pub mod least_squares;
 pub mod logistic;
+pub mod manifold;
+pub mod nmf;
 pub mod path;
 pub mod pca;
 pub mod word2vec;
@@ -90,10 +92,14 @@ pub mod prelude {
     pub use crate::io::{Csv, Libsvm};
     pub use crate::least_squares::{LinearFit, LinearRegression, NormalEquation};
     pub use crate::logistic::{LogisticFit, LogisticRegression};
-    pub use crate::loss::{Class, ClassWeights, Curvature, Huber, LogLoss, Loss, Poisson, Squared};
+    pub use crate::loss::{
+        Class, ClassWeights, Curvature, Huber, KullbackLeibler, LogLoss, Loss, Poisson, Squared,
+    };
+    pub use crate::manifold::{Mds, MdsFit, Tsne, TsneFit};
     pub use crate::matrix::{AsMatrix, AsVector, Block, Data, Matrix};
     pub use crate::metrics::{self, ConfusionMatrix, Roc};
     pub use crate::model::{Differentiable, Model};
+    pub use crate::nmf::{Nmf, NmfFit};
     pub use crate::optimizer::{
         Adam, CoordinateDescent, GradientDescent, Lbfgs, Newton, Objective, Optimizer, Progress,
         Report, Schedule, Sgd, Stop,

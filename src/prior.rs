@@ -1,5 +1,7 @@
 //! Priors on the coefficients, as the penalties that they add to the objective.
 
+use serde::{Deserialize, Serialize};
+
 use crate::error::{Result, require, require_non_negative, require_positive};
 use crate::kernel::dot;
 
@@ -32,7 +34,7 @@ pub trait NoPrior: Prior {}
 pub trait Unpenalized: Prior {}
 
 /// l1·‖w‖₁ + l2·‖w‖²/2.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Penalty {
     /// The strength of the L1 part.
     pub l1: f64,

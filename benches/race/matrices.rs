@@ -27,13 +27,7 @@ pub fn run(arguments: &[&str]) -> Outcome {
     let job =
         Job { folder: Path::new(folder), task, workload, call, target, setting: setting.parse()? };
     if workload == "glosses" {
-        let indices = |name| -> Outcome<Vec<usize>> {
-            let values: Array1<i64> = job.read(name)?;
-            Ok(values.iter().map(|&value| value as usize).collect())
-        };
-        let (shape, values): (_, Array1<f64>) = (indices("shape")?, job.read("data")?);
-        let (starts, columns) = (indices("indptr")?, indices("indices")?);
-        return job.run(&CsMat::new((shape[0], shape[1]), starts, columns, values.to_vec()));
+        return job.run(&glosses(job.folder)?);
     }
     let x: Array2<f64> = job.read("x")?;
     match form {
@@ -41,6 +35,15 @@ pub fn run(arguments: &[&str]) -> Outcome {
         "column-major" => job.run(&Array2::from_shape_fn(x.dim().f(), |at| x[at])),
         _ => job.run(&x),
     }
+}
+
+pub fn glosses(folder: &Path) -> Outcome<CsMat<f64>> {
+    let path = |part| folder.join(format!("glosses.{part}.npy"));
+    let indices = |part| {
+        read_npy(path(part)).map(|values: Array1<i64>| values.mapv(|value| value as usize).to_vec())
+    };
+    let (shape, values): (_, Array1<f64>) = (indices("shape")?, read_npy(path("data"))?);
+    Ok(CsMat::new((shape[0], shape[1]), indices("indptr")?, indices("indices")?, values.to_vec()))
 }
 
 impl Job<'_> {

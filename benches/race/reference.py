@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import statsmodels.api as sm
 from gensim.models import KeyedVectors
-from sklearn import compose, datasets, decomposition, impute, linear_model, metrics, model_selection, pipeline, preprocessing
+from sklearn import compose, datasets, decomposition, impute, linear_model, manifold, metrics, model_selection, pipeline, preprocessing
 
 
 def show(name: str, *parts: Any) -> None:
@@ -161,6 +161,20 @@ def words(folder: Path) -> None:
         show(f"scores of {path.name}", scores)
 
 
+def factors_and_maps(folder: Path) -> None:
+    x = datasets.load_digits().data
+    squared = decomposition.NMF(10, init="nndsvd", max_iter=5000, random_state=0).fit(x)
+    counts = decomposition.NMF(10, solver="mu", beta_loss=1, max_iter=5000, random_state=0).fit(x)
+    show("digits nmf", squared.reconstruction_err_, counts.reconstruction_err_**2 / 2)
+    wanted = metrics.pairwise_distances(x[:200])
+    start = manifold.ClassicalMDS().fit_transform(x[:200])
+    maps = [start, *(manifold.smacof(wanted, init=start, max_iter=n, eps=1e-9)[0] for n in (1, 5000))]
+    show("digits mds", [np.square(metrics.pairwise_distances(z) - wanted).sum() / 2 for z in maps])
+    show("digits tsne", manifold.TSNE(random_state=0).fit(x[:700]).kl_divergence_)
+    roads = np.loadtxt(folder / "tables/eurodist_matrix.csv", delimiter=",")
+    show("eurodist", np.abs(manifold.ClassicalMDS(metric="precomputed").fit_transform(roads)))
+
+
 def measures() -> None:
     wine, cultivar = datasets.load_wine(return_X_y=True)
     truth, guess = wine[:, 5], wine[:, 6]
@@ -231,3 +245,4 @@ if __name__ == "__main__":
     measures()
     jobs(Path(sys.argv[1]))
     files(Path(sys.argv[1]))
+    factors_and_maps(Path(sys.argv[1]))

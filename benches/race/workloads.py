@@ -12,6 +12,7 @@ from gensim.models import KeyedVectors
 from numpy.typing import NDArray
 from scipy import signal, sparse
 from sklearn.datasets import dump_svmlight_file
+from sklearn.decomposition import PCA
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 Parts = dict[str, NDArray[Any]]
@@ -93,6 +94,17 @@ def matrix(folder: Path, workload: str, form: str = "f64") -> Any:
         if form == "column-major"
         else x.astype(f"f{4 if form == 'f32' else 8}", copy=False)
     )
+
+
+def components(folder: Path) -> NDArray[Any]:
+    """Fashion's 50 principal components, and those of 40,000 mirror images."""
+    path = folder / "components.npy"
+    if not path.exists():
+        x = matrix(folder, "fashion")
+        mirrored = x[:40_000].reshape(-1, 28, 28)[:, :, ::-1].reshape(-1, 784)
+        pca = PCA(50, svd_solver="covariance_eigh").fit(x)
+        np.save(path, np.ascontiguousarray(pca.transform(np.r_[x, mirrored])))
+    return np.asarray(np.load(path))
 
 
 def text_file(folder: Path, name: str) -> Path:

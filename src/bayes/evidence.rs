@@ -68,10 +68,10 @@ impl<P: NoPrior> Optimizer<f64, GaussianLinear, Squared, P> for Evidence {
         if total <= 2.0 && given.is_none() {
             return Err(Error::NotEnoughRows { what: WHAT, needed: 2, total });
         }
-        let (Decomposition { x, spectrum, .. }, y, xy) =
+        let (Decomposition { x, axes: spectrum, .. }, y, xy) =
             Decomposition::for_regression(data, center, WHAT)?;
         let noise = Array1::from(x.moments.noise(x.x));
-        let floors = spectrum.vectors.pow2().dot(&noise.pow2()) + 1e-28 * spectrum.values[0];
+        let floors = noise.pow2().dot(&spectrum.vectors.pow2()) + 1e-28 * spectrum.values[0];
         // An axis that varies only by rounding explains nothing.
         let real =
             |(&variance, &floor): (&f64, &f64)| if variance > floor { variance } else { 0.0 };
@@ -81,7 +81,7 @@ impl<P: NoPrior> Optimizer<f64, GaussianLinear, Squared, P> for Evidence {
                 .iter()
                 .zip(&xy)
                 .map(|(&v, xy)| if v > 0.0 { xy / (v + alpha) } else { 0.0 });
-            Array1::from_iter(along).dot(&spectrum.vectors)
+            spectrum.vectors.dot(&Array1::from_iter(along))
         };
         let mean_square =
             |w: &Array1<f64>| x.normal_product(w.view().insert_axis(Axis(1)), Some(&y.centered)).1;
@@ -116,7 +116,7 @@ impl<P: NoPrior> Optimizer<f64, GaussianLinear, Squared, P> for Evidence {
 
         let (ratio, (_, noise)) = (best.exp(), self.at(&squares, best.exp()));
         let w = coefficients(ratio / total);
-        let axes = x.moments.projection(spectrum.vectors.t());
+        let axes = x.moments.projection(spectrum.vectors.view());
         *belief = Belief {
             mean: Coefficients::through_means([(&w.to_vec()[..], y.mean)].into_iter(), &x.moments),
             tau: (noise / ratio).sqrt(),

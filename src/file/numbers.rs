@@ -112,7 +112,6 @@ impl<F: Float> TryFrom<Rows<'_, F>> for Array2<F> {
 }
 
 /// For `#[serde(with = "numbers::matrix")]`.
-#[allow(dead_code)]
 pub mod matrix {
     use super::*;
 

@@ -1,6 +1,6 @@
 //! `exp` and `ln(1 + x)` on vectors, to a few units in the last place.
 
-use std::f64::consts::{LN_2, LOG2_E};
+use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 
 use pulp::Simd;
 
@@ -32,6 +32,17 @@ const ATANH_SERIES: [f64; 16] = {
     }
     terms
 };
+
+/// ln x for a normal x > 0, and about −709 for 0. It has no branch, so a loop over it vectorises.
+#[inline(always)]
+pub(super) fn ln(x: f64) -> f64 {
+    // x = m·2ⁿ, with m between √½ and √2.
+    let shifted = x.to_bits() + (1_f64.to_bits() - FRAC_1_SQRT_2.to_bits());
+    let m = f64::from_bits((shifted & ((1 << 52) - 1)) + FRAC_1_SQRT_2.to_bits());
+    let n = f64::from_bits(shifted >> 52 | 2_f64.powi(52).to_bits()) - (2_f64.powi(52) + 1023.0);
+    let z = (m - 1.0) / (m + 1.0);
+    n * LN_2 + z * ATANH_SERIES[..10].iter().rev().fold(0.0, |sum, term| sum * (z * z) + term)
+}
 
 impl<F: Float, S: Simd> Vector<F, S> {
     /// eˣ for x ≤ 0. Results near the subnormal range, where arithmetic is slow, become 0.

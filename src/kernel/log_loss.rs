@@ -80,7 +80,8 @@ fn subtract_largest<F: Float>(row: &mut [F]) {
     row.iter_mut().for_each(|z| *z -= top);
 }
 
-fn exp_in_place<F: Float>(values: &mut [F]) {
+/// eˣ of values that are not positive.
+pub(crate) fn exp_in_place<F: Float>(values: &mut [F]) {
     #[inline(always)]
     fn run<F: Float, S: Simd>(simd: S, values: &mut [F]) {
         for chunk in values.chunks_mut(Vector::<F, S>::LANES) {

@@ -6,8 +6,10 @@ mod dispatch;
 mod embedding;
 mod exponential;
 mod float;
+mod forces;
 mod gram;
 mod log_loss;
+mod nonnegative;
 mod pages;
 mod prefetch;
 mod product;
@@ -27,13 +29,17 @@ pub(crate) use embedding::{
 };
 pub use float::Float;
 pub(crate) use float::TypedView;
+pub(crate) use forces::{GROUP, Links, Source, attraction, guttman_row, repulsion};
 pub(crate) use gram::{Gram, GramRows};
-pub(crate) use log_loss::{binary_log_loss, softmax, softmax_log_loss};
+pub(crate) use log_loss::{binary_log_loss, exp_in_place, softmax, softmax_log_loss};
+pub(crate) use nonnegative::{Sweeps, ratios};
 pub(crate) use pages::{room_for, zeroed, zeros};
 pub(crate) use prefetch::{Upcoming, prefetch};
-pub(crate) use product::{SparseRows, add_product, add_transposed_product};
+pub(crate) use product::{
+    SparseRows, add_product, add_transposed_product, add_transposed_product_fetching,
+};
 pub(crate) use shared::{Row, Rows, SharedRows};
 pub(crate) use slices::{
     BYTE_ROWS, add_column_sums, add_moments, add_scaled, all_finite, byte_products, convert, dot,
-    squared_length, sum, transpose,
+    dots_with_rows, squared_length, sum, transpose,
 };

@@ -3,7 +3,7 @@
 use bytemuck::{cast_slice, cast_slice_mut};
 use pulp::Simd;
 
-use super::prefetch::prefetch;
+use super::prefetch::{Upcoming, prefetch};
 use super::slices::add_scaled_with;
 use super::tile::{Strided, Tile};
 use super::{Float, dispatch::dispatch, vector::Vector};
@@ -31,47 +31,87 @@ fn add_any_product<F: Float>(x: &[F], width: usize, w: &[F], out: &mut [F]) {
         return dispatch!(|simd| add_row_dots(simd, x, w, out));
     }
     let a = Strided { values: x, row_step: width, column_step: 1 };
-    add_tiled(a, w, out, [rows, width, outputs]);
+    add_tiled(a, w, out, [rows, width, outputs], Upcoming::default());
 }
 
 /// out += xᵀ·g, where x has `width` columns.
 pub(crate) fn add_transposed_product<F: Float>(x: &[F], width: usize, g: &[F], out: &mut [F]) {
+    add_transposed_product_fetching(x, width, g, out, Upcoming::default());
+}
+
+/// The same, fetching `upcoming` from memory while the arithmetic runs.
+pub(crate) fn add_transposed_product_fetching<F: Float>(
+    x: &[F],
+    width: usize,
+    g: &[F],
+    out: &mut [F],
+    upcoming: Upcoming,
+) {
     let (rows, outputs) = (x.len() / width, out.len() / width);
     if outputs == 1 {
         return dispatch!(|simd| add_weighted_rows(simd, x, g, out));
     }
     let a = Strided { values: x, row_step: 1, column_step: width };
-    add_tiled(a, g, out, [width, rows, outputs]);
+    add_tiled(a, g, out, [width, rows, outputs], upcoming);
 }
 
 /// c += a·b, for a of `rows × depth` and b of `depth × columns`.
-fn add_tiled<F: Float>(a: Strided<F>, b: &[F], c: &mut [F], shape: [usize; 3]) {
+fn add_tiled<F: Float>(a: Strided<F>, b: &[F], c: &mut [F], shape: [usize; 3], upcoming: Upcoming) {
     #[inline(always)]
-    fn run<F: Float, S: Simd>(simd: S, a: Strided<F>, b: &[F], c: &mut [F], shape: [usize; 3]) {
+    fn run<F: Float, S: Simd>(
+        simd: S,
+        a: Strided<F>,
+        b: &[F],
+        c: &mut [F],
+        shape: [usize; 3],
+        mut upcoming: Upcoming,
+    ) {
         /// Short enough that a strip of `b` stays in the first cache while the rows go by.
         const DEPTH: usize = 192;
-        let [rows, depth, columns] = shape;
-        let strip = 3 * Vector::<F, S>::LANES;
-        for t in (0..depth).step_by(DEPTH) {
+        let ([rows, depth, columns], lanes) = (shape, Vector::<F, S>::LANES);
+        let strip = 3 * lanes;
+        // A copy of the strip is aligned, and spread over all of the cache's sets.
+        let packs = rows >= 16 && depth >= 16 && columns > strip;
+        let mut room = vec![F::zero(); if packs { depth.min(DEPTH) * strip + 16 } else { 0 }];
+        let aligned = room.as_ptr().align_offset(64).min(room.len());
+        let packed = &mut room[aligned..];
+        upcoming.spread_over(depth.div_ceil(DEPTH) * columns.div_ceil(strip) * rows.div_ceil(4));
+        let length = depth.div_ceil(depth.div_ceil(DEPTH));
+        for t in (0..depth).step_by(length) {
+            let depth = (depth - t).min(length);
             for j in (0..columns).step_by(strip) {
+                let (mut b, mut b_step, width) =
+                    (&b[t * columns + j..], columns, (columns - j).min(strip));
+                if packs {
+                    for (to, from) in
+                        packed.chunks_exact_mut(strip).zip(b.chunks(columns)).take(depth)
+                    {
+                        for v in 0..3 {
+                            Vector::load_up_to(simd, from.get(v * lanes..).unwrap_or(&[]))
+                                .store(&mut to[v * lanes..]);
+                        }
+                    }
+                    (b, b_step) = (&*packed, strip);
+                }
                 for i in (0..rows).step_by(4) {
+                    upcoming.fetch_some();
                     let values = &a.values[i * a.row_step + t * a.column_step..];
                     let tile = Tile {
                         a: Strided { values, ..a },
-                        b: &b[t * columns + j..],
-                        b_step: columns,
+                        b,
+                        b_step,
                         c: &mut c[i * columns + j..],
                         c_step: columns,
                         rows: (rows - i).min(4),
-                        columns: (columns - j).min(strip),
-                        depth: (depth - t).min(DEPTH),
+                        columns: width,
+                        depth,
                     };
                     tile.add_product::<S, 4>(simd);
                 }
             }
         }
     }
-    dispatch!(|simd| run(simd, a, b, c, shape))
+    dispatch!(|simd| run(simd, a, b, c, shape, upcoming))
 }
 
 /// outᵢ += xᵢ·w, four rows at a time so that they share each load of w.
@@ -170,12 +210,49 @@ impl<'a, F: Float> SparseRows<'a, F> {
             }
             return;
         }
-        dispatch!(|simd| for (i, out) in out.chunks_mut(outputs).enumerate() {
-            let (columns, values) = self.row(i);
-            for (&j, &x) in columns.iter().zip(values) {
-                add_scaled_with(simd, x, &w[j * outputs..][..outputs], out);
-            }
+        dispatch!(|simd| match outputs.div_ceil(Vector::<F, _>::lanes(simd)) {
+            1 => self.add_strips::<_, 1>(simd, w, out),
+            2 => self.add_strips::<_, 2>(simd, w, out),
+            3 => self.add_strips::<_, 3>(simd, w, out),
+            4 | 5 => self.add_strips::<_, 5>(simd, w, out),
+            _ => self.add_strips::<_, 8>(simd, w, out),
         })
+    }
+
+    /// Keeps `VECTORS` vectors of a row's sums in registers. Lanes past the row's end are dropped.
+    #[inline(always)]
+    fn add_strips<S: Simd, const VECTORS: usize>(self, simd: S, w: &[F], out: &mut [F]) {
+        let (outputs, lanes) = (out.len() / (self.starts.len() - 1), Vector::<F, S>::LANES);
+        for (i, out) in out.chunks_exact_mut(outputs).enumerate() {
+            for (strip, out) in out.chunks_mut(VECTORS * lanes).enumerate() {
+                let (first, mut sums) =
+                    (strip * VECTORS * lanes, [Vector::splat(simd, F::zero()); VECTORS]);
+                for (j, x, later) in self.row_with_later_columns(i) {
+                    for line in 0..(VECTORS * lanes * size_of::<F>()).div_ceil(64) {
+                        w.get(later * outputs + first + line * 64 / size_of::<F>())
+                            .into_iter()
+                            .for_each(prefetch);
+                    }
+                    let (x, start) = (Vector::splat(simd, x), j * outputs + first);
+                    if let Some(row) = w.get(start..start + VECTORS * lanes) {
+                        for (v, sum) in sums.iter_mut().enumerate() {
+                            *sum = Vector::load(simd, &row[v * lanes..]).mul_add(x, *sum);
+                        }
+                    } else {
+                        for (v, sum) in sums.iter_mut().enumerate() {
+                            *sum =
+                                Vector::load_up_to(simd, w.get(start + v * lanes..).unwrap_or(&[]))
+                                    .mul_add(x, *sum);
+                        }
+                    }
+                }
+                for (v, &sum) in sums.iter().enumerate() {
+                    if let Some(part) = out.get_mut(v * lanes..).filter(|part| !part.is_empty()) {
+                        (Vector::load_up_to(simd, part) + sum).store_up_to(part);
+                    }
+                }
+            }
+        }
     }
 
     /// out += selfᵀ·g.

@@ -29,6 +29,17 @@ pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
     dispatch!(|simd| run(simd, a, b))
 }
 
+/// Appends the product of `v` with each chosen row of a matrix that is as wide.
+pub(crate) fn dots_with_rows(v: &[f64], matrix: &[f64], rows: &[usize], out: &mut Vec<f64>) {
+    dispatch!(|simd| for &row in rows {
+        let (mut sum, lanes) = (Vector::splat(simd, 0.0), Vector::<f64, _>::lanes(simd));
+        for (a, b) in v.chunks(lanes).zip(matrix[row * v.len()..][..v.len()].chunks(lanes)) {
+            sum = Vector::load_up_to(simd, a).mul_add(Vector::load_up_to(simd, b), sum);
+        }
+        out.push(sum.sum());
+    })
+}
+
 /// Σ aᵢ².
 pub(crate) fn squared_length<F: Float>(values: &[F]) -> F {
     dispatch!(|simd| {

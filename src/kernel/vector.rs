@@ -18,6 +18,7 @@ pub trait Element: Pod {
     fn simd_mul<S: Simd>(simd: S, a: Self::Raw<S>, b: Self::Raw<S>) -> Self::Raw<S>;
     fn simd_div<S: Simd>(simd: S, a: Self::Raw<S>, b: Self::Raw<S>) -> Self::Raw<S>;
     fn simd_abs<S: Simd>(simd: S, a: Self::Raw<S>) -> Self::Raw<S>;
+    fn simd_sqrt<S: Simd>(simd: S, a: Self::Raw<S>) -> Self::Raw<S>;
     fn simd_mul_add<S: Simd>(simd: S, terms: [Self::Raw<S>; 3]) -> Self::Raw<S>;
     fn simd_if_less<S: Simd>(simd: S, terms: [Self::Raw<S>; 4]) -> Self::Raw<S>;
     fn simd_sum<S: Simd>(simd: S, a: Self::Raw<S>) -> Self;
@@ -30,7 +31,7 @@ pub trait Element: Pod {
 macro_rules! element {
     ($float:ty, $raw:ident, $splat:ident, $add:ident, $sub:ident, $mul:ident, $div:ident,
      $abs:ident, $mul_add:ident, $less:ident, $select:ident, $sum:ident, $load:ident,
-     $store:ident) => {
+     $store:ident, $sqrt:ident) => {
         impl Element for $float {
             type Raw<S: Simd> = S::$raw;
             const IS_SINGLE: bool = size_of::<$float>() == 4;
@@ -44,6 +45,10 @@ macro_rules! element {
             #[inline(always)]
             fn simd_abs<S: Simd>(simd: S, a: S::$raw) -> S::$raw {
                 simd.$abs(a)
+            }
+            #[inline(always)]
+            fn simd_sqrt<S: Simd>(simd: S, a: S::$raw) -> S::$raw {
+                simd.$sqrt(a)
             }
             #[inline(always)]
             fn simd_mul_add<S: Simd>(simd: S, [a, b, c]: [S::$raw; 3]) -> S::$raw {
@@ -86,11 +91,11 @@ macro_rules! element {
 
 element! {
     f32, f32s, splat_f32s, add_f32s, sub_f32s, mul_f32s, div_f32s, abs_f32s, mul_add_e_f32s,
-    less_than_f32s, select_f32s, reduce_sum_f32s, partial_load_f32s, partial_store_f32s
+    less_than_f32s, select_f32s, reduce_sum_f32s, partial_load_f32s, partial_store_f32s, sqrt_f32s
 }
 element! {
     f64, f64s, splat_f64s, add_f64s, sub_f64s, mul_f64s, div_f64s, abs_f64s, mul_add_e_f64s,
-    less_than_f64s, select_f64s, reduce_sum_f64s, partial_load_f64s, partial_store_f64s
+    less_than_f64s, select_f64s, reduce_sum_f64s, partial_load_f64s, partial_store_f64s, sqrt_f64s
 }
 
 /// As many values of `F` as a register of the instruction set `S` holds.
@@ -169,6 +174,11 @@ impl<F: Float, S: Simd> Vector<F, S> {
         self.with(F::simd_abs(self.simd, self.raw))
     }
 
+    #[inline(always)]
+    pub fn sqrt(self) -> Self {
+        self.with(F::simd_sqrt(self.simd, self.raw))
+    }
+
     /// `yes` in the lanes where `self < bound`, and `no` in the others (NaN among them).
     #[inline(always)]
     pub fn if_less(self, bound: Self, yes: Self, no: Self) -> Self {
@@ -209,13 +219,6 @@ impl<F: Float, S: Simd> Vector<F, S> {
     #[inline(always)]
     pub fn sum(self) -> F {
         F::simd_sum(self.simd, self.raw)
-    }
-}
-
-impl<S: Simd> Vector<f32, S> {
-    #[inline(always)]
-    pub fn sqrt(self) -> Self {
-        self.with(self.simd.sqrt_f32s(self.raw))
     }
 }
 

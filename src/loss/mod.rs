@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 pub use classification::{ClassWeights, LogLoss};
 pub use information::{cross_entropy, entropy, kl_divergence};
-pub use regression::{Huber, Poisson, Squared};
+pub use regression::{Huber, KullbackLeibler, Poisson, Squared};
 
 use crate::error::Result;
 use crate::kernel::Float;

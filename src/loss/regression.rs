@@ -123,3 +123,27 @@ impl Curvature for Poisson {
             .for_each(|(c, score)| *c = score.min(Self::LARGEST_SCORE).exp());
     }
 }
+
+/// For amounts: s − y + y·ln(y/s), the generalised Kullback–Leibler divergence of a score s > 0.
+///
+/// It is [`Poisson`]'s loss where the score is the mean itself, as in
+/// [`Nmf`](crate::nmf::Nmf) and [`Tsne`](crate::manifold::Tsne).
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct KullbackLeibler;
+
+impl Loss for KullbackLeibler {
+    fn evaluate(&self, scores: &[f64], targets: &[f64], values: &mut [f64], gradients: &mut [f64]) {
+        let outputs = values.iter_mut().zip(gradients);
+        for ((&score, &y), (value, gradient)) in scores.iter().zip(targets).zip(outputs) {
+            (*value, *gradient) = match y {
+                _ if score < 0.0 => (f64::INFINITY, f64::NAN),
+                0.0 => (score, 1.0),
+                _ => (score - y + y * (y / score).ln(), 1.0 - y / score),
+            };
+        }
+    }
+
+    fn check_targets(&self, targets: &[f64]) -> Result<()> {
+        Poisson.check_targets(targets)
+    }
+}

@@ -55,7 +55,9 @@ impl<F: Float> Block<'_, F> {
     pub fn add_transposed_product(&self, slopes: &[F], out: &mut [F]) {
         self.check_shapes(out.len(), slopes.len());
         match self.entries {
-            Entries::Dense(x) => kernel::add_transposed_product(x, self.columns, slopes, out),
+            Entries::Dense(x) => {
+                kernel::add_transposed_product_fetching(x, self.columns, slopes, out, self.upcoming)
+            }
             Entries::Sparse(x) => x.add_transposed_product(slopes, out),
         }
     }
@@ -92,6 +94,30 @@ impl<F: Float> Block<'_, F> {
             Entries::Dense(_) => None,
             Entries::Sparse(rows) => Some(rows.row(i)),
         }
+    }
+
+    /// The stored values, row after row.
+    pub(crate) fn stored(&self) -> &[F] {
+        match self.entries {
+            Entries::Dense(values) => values,
+            Entries::Sparse(rows) => &rows.values[rows.starts[0]..rows.starts[self.rows()]],
+        }
+    }
+
+    /// Shows `work` a block with other `values` in the places of the [`stored`](Self::stored) ones.
+    pub(crate) fn with_values(&self, values: &[F], work: impl FnOnce(&Block<F>)) {
+        let Entries::Sparse(rows) = self.entries else {
+            return work(&Block { entries: Entries::Dense(values), ..self.clone() });
+        };
+        let starts = Vec::from_iter(rows.starts.iter().map(|start| start - rows.starts[0]));
+        work(&Block {
+            entries: Entries::Sparse(SparseRows {
+                starts: &starts,
+                columns: &rows.columns[rows.starts[0]..],
+                values,
+            }),
+            ..self.clone()
+        });
     }
 
     pub(crate) fn is_sparse(&self) -> bool {

@@ -6,9 +6,9 @@ use std::ops::Deref;
 use ndarray::{ArrayBase, ArrayRef1, ArrayRef2, ArrayView1, ArrayView2, Ix1, Ix2, ViewRepr};
 use sprs::{CsMatBase, CsMatView};
 
-use super::{Block, ColumnSubset, Pass};
+use super::{Block, ColumnSubset, Origin, Pass};
 use crate::error::{Error, Result};
-use crate::kernel::{Float, SparseRows, TypedView};
+use crate::kernel::{self, Float, SparseRows, TypedView};
 
 /// A matrix with a row per sample: an array, any view of one, or a CSR or CSC `sprs::CsMat`.
 #[diagnostic::on_unimplemented(
@@ -174,6 +174,58 @@ impl<'a> Matrix<'a> {
         })
     }
 
+    /// A sparse copy, measured from `origin`, with each row multiplied by its `scale`.
+    pub(crate) fn sparse_copy(
+        &self,
+        origin: Option<&Origin>,
+        scale: impl Fn(usize) -> f64,
+    ) -> Matrix<'static> {
+        let (mut starts, mut columns, mut values) =
+            (vec![0], kernel::room_for(self.entries()), kernel::room_for(self.entries()));
+        Pass::new(self, 1).from(origin).for_each(|block| {
+            for (i, row) in block.range().enumerate() {
+                let ((own, entries), scale) =
+                    (block.sparse_row(i).expect("the matrix is sparse"), scale(row));
+                columns.extend_from_slice(own);
+                values.extend(entries.iter().map(|x| scale * x));
+                starts.push(values.len());
+            }
+        });
+        Matrix::owning((self.rows, self.columns), (starts, columns, values))
+    }
+
+    /// The transpose of such a copy.
+    pub(crate) fn sparse_transpose(&self) -> Matrix<'static> {
+        let Storage::Double(Layout::Sparse(csr)) = &self.storage else {
+            unreachable!("a copy is sparse, in f64")
+        };
+        let by_column =
+            CsMatView::new_csc((self.columns, self.rows), &csr.starts, &csr.columns, &csr.values);
+        Matrix::owning(by_column.shape(), by_column.to_csr().into_raw_storage())
+    }
+
+    fn owning(
+        shape: (usize, usize),
+        (starts, columns, values): (Vec<usize>, Vec<usize>, Vec<f64>),
+    ) -> Self {
+        Self::new(
+            shape,
+            Storage::Double(Layout::Sparse(Csr {
+                starts: starts.into(),
+                columns: columns.into(),
+                values: values.into(),
+            })),
+        )
+    }
+
+    /// The columns and values of a row of such a copy.
+    pub(crate) fn copied_row(&self, i: usize) -> (&[usize], &[f64]) {
+        let Storage::Double(Layout::Sparse(csr)) = &self.storage else {
+            unreachable!("a copy is sparse, in f64")
+        };
+        csr.rows().row(i)
+    }
+
     pub(crate) fn is_sparse(&self) -> bool {
         with_layout!(self, |layout| matches!(layout, Layout::Sparse(_)))
     }
@@ -196,17 +248,35 @@ impl<'a> Matrix<'a> {
 
     /// Looks for NaN and infinity. It costs a pass, so callers wait until a result shows either.
     pub(crate) fn check_finite(&self) -> Result<()> {
-        let visit = |first: &mut Option<Error>, block: &Block| {
-            block.for_each_entry(|i, column, value| {
-                if !value.is_finite() && first.is_none() {
-                    let row = block.range.start + i;
-                    *first = Some(Error::NonFiniteMatrix { row, column, value });
-                }
-            })
+        let first = self.find(|value| !value.is_finite());
+        first.map_or(Ok(()), |(row, column, value)| {
+            Err(Error::NonFiniteMatrix { row, column, value })
+        })
+    }
+
+    /// Looks for those, and for negative values.
+    pub(crate) fn check_non_negative(&self) -> Result<()> {
+        let Some((row, column, value)) =
+            self.find(|value| !((value >= 0.0) & (value < f64::INFINITY)))
+        else {
+            return Ok(());
         };
-        let earlier = |first: &mut Option<Error>, other| *first = first.take().or(other);
-        let first = Pass::new(self, 1).fold(|| None, visit, earlier);
-        first.map_or(Ok(()), Err)
+        self.check_finite().and(Err(Error::NegativeValue { row, column, value }))
+    }
+
+    /// The first stored value that `is_bad`, with its row and column.
+    fn find(&self, is_bad: impl Fn(f64) -> bool + Sync) -> Option<(usize, usize, f64)> {
+        let visit = |first: &mut Option<_>, block: &Block| {
+            if first.is_none()
+                && block.stored().iter().fold(false, |any, &value| any | is_bad(value))
+            {
+                block.for_each_entry(|i, column, value| {
+                    *first =
+                        first.or(is_bad(value).then_some((block.range.start + i, column, value)))
+                });
+            }
+        };
+        Pass::new(self, 1).fold(|| None, visit, |first, other| *first = first.or(other))
     }
 }
 

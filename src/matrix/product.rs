@@ -128,3 +128,16 @@ impl<F: Float> Block<'_, F> {
         self.add_product(weights, out);
     }
 }
+
+/// A row-major result in the user's precision.
+pub(crate) fn narrowed<F: Float>(values: Array2<f64>) -> Result<Array2<F>> {
+    let (shape, values) = (values.dim(), values.into_raw_vec_and_offset().0);
+    let values: Vec<F> = match F::IS_SINGLE {
+        true => values.into_iter().map(F::from_f64).collect(),
+        false => bytemuck::cast_vec(values),
+    };
+    if F::IS_SINGLE && !kernel::all_finite(&values) {
+        return Err(Error::Overflow { quantity: "a result" });
+    }
+    Ok(Array2::from_shape_vec(shape, values).expect("the shape is unchanged"))
+}

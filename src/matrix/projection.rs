@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::{Block, Moments, Origin};
 use crate::error::{Result, consistent};
 use crate::file::numbers;
-use crate::kernel::Float;
+use crate::kernel::{self, Float};
 
 /// x ↦ (x − origin)·weights + offsets, ready in the precision of the arithmetic.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -22,9 +22,11 @@ pub(crate) struct Projection<F = f64> {
 
 impl<F: Float> Projection<F> {
     pub fn new(origin: Option<Origin>, weights: ArrayView2<f64>, offsets: &[f64]) -> Self {
+        let (weights, mut rounded) = (weights.as_standard_layout(), kernel::zeroed(weights.len()));
+        kernel::convert(weights.as_slice().expect("the layout is standard"), None, &mut rounded);
         Self {
             origin,
-            weights: weights.iter().map(|&x| F::from_f64(x)).collect(),
+            weights: rounded,
             offsets: offsets.iter().map(|&x| F::from_f64(x)).collect(),
         }
     }
@@ -50,7 +52,10 @@ impl Moments {
     pub fn projection<F: Float>(&self, weights: ArrayView2<f64>) -> Projection<F> {
         // A mean within a few deviations of zero can be subtracted after the product.
         let origin = self.origin_within(8.0);
-        let offsets = -Array1::from(self.means_from(origin.as_ref())).dot(&weights);
+        let mut offsets = Array1::zeros(weights.ncols());
+        for (row, mean) in weights.rows().into_iter().zip(self.means_from(origin.as_ref())) {
+            offsets.scaled_add(-mean, &row);
+        }
         Projection::new(origin, weights, &offsets.to_vec())
     }
 }

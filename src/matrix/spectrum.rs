@@ -1,27 +1,38 @@
 //! The eigenvalues and eigenvectors of a covariance, by the cheapest direct route that is accurate.
 
-use ndarray::{Axis, aview1, s};
+use ndarray::{Axis, aview1};
 
-use super::{Centered, Covariance, Data, Target};
+use super::{Centered, Covariance, Data, Eigenpairs, Lanczos, Target, Wanted, tall};
 use crate::error::{Error, Result};
-use crate::linalg::{self, Spectrum};
+use crate::{kernel, linalg};
 
 /// The side of the largest matrix that is factorised whole: 800 MB, and minutes of work.
 const LARGEST_SIDE: usize = 10_000;
 
 pub(crate) struct Decomposition<'a> {
     pub x: Centered<'a>,
-    /// Variances, with the divisor n, and at least as many axes as were wanted.
-    pub spectrum: Spectrum,
+    /// Variances, with the divisor n, and their axes.
+    pub axes: Eigenpairs,
+    /// The variance along all other axes.
+    pub rest: f64,
     /// Whether a Gram matrix was accurate enough, or the data had to be factorised.
     pub is_by_gram: bool,
 }
 
 impl<'a> Decomposition<'a> {
-    /// The leading `k` axes are accurate.
-    pub fn leading(data: &'a Data, center: bool, k: usize) -> Result<Self> {
+    pub fn leading(data: &'a Data, center: bool, wanted: Wanted) -> Result<Self> {
         let (x, weights) = (data.input(), data.row_weights());
         let is_wide = !x.is_sparse() && x.columns() > x.rows();
+        let (side, limit) = (if is_wide { x.rows() } else { x.columns() }, 3 * LARGEST_SIDE);
+        if side > limit {
+            return Err(Error::TooLarge {
+                what: "finding so many axes",
+                side,
+                limit,
+                remedy: "ask for fewer",
+            });
+        }
+        let most = x.rows().min(x.columns());
         let (x, gram) = if is_wide {
             let x = Centered::new(x, weights, center)?;
             let gram = x.row_gram();
@@ -30,21 +41,32 @@ impl<'a> Decomposition<'a> {
             let Covariance { xx, moments, .. } = Covariance::of(x, &[], weights, center)?;
             (Centered { x, weights, moments, center }, xx)
         };
-        let mut spectrum = linalg::symmetric_eigen(gram.view())?;
+        let total = gram.diag().sum();
+        let count = |variances: &[f64]| wanted.among(variances, total).unwrap_or(most);
+        let mut axes =
+            Lanczos::of_matrix(&gram, if let Wanted::Count(k) = wanted { k } else { side })?;
+        let k = count(&axes.values);
         // A variance that is r of the largest keeps 16 + log₁₀ r digits.
-        let is_by_gram = spectrum.values[k - 1] > 1e-7 * spectrum.values[0];
-        if !is_by_gram {
-            let factor =
-                if is_wide { x.dense_columns().reversed_axes() } else { x.triangular_factor(&[]) };
-            spectrum = linalg::svd(factor.view())?;
-            spectrum.values.iter_mut().for_each(|value| *value *= *value);
-        } else if is_wide {
-            // If u is an eigenvector of AAᵀ with eigenvalue λ, then Aᵀu/√λ is one of AᵀA.
-            let (lengths, u) =
-                (aview1(&spectrum.values[..k]).sqrt(), spectrum.vectors.slice(s![..k, ..]));
-            spectrum.vectors = (x.transposed_times(u.t()) / lengths).reversed_axes();
+        if axes.values[k - 1] > 1e-7 * axes.values[0] {
+            axes.truncate(k);
+            if is_wide {
+                // If u is an eigenvector of AAᵀ with eigenvalue λ, then Aᵀu/√λ is one of AᵀA.
+                axes.vectors =
+                    x.transposed_times((axes.vectors / aview1(&axes.values).sqrt()).view());
+                if axes.values[k - 1] < 1e-3 * axes.values[0] {
+                    tall::straighten(&mut axes.vectors)?;
+                }
+            }
+            let rest = if k < side { (total - kernel::sum(&axes.values)).max(0.0) } else { 0.0 };
+            return Ok(Self { x, axes, rest, is_by_gram: true });
         }
-        Ok(Self { x, spectrum, is_by_gram })
+        let factor =
+            if is_wide { x.dense_columns().reversed_axes() } else { x.triangular_factor(&[]) };
+        let mut spectrum = linalg::svd(factor.view())?;
+        spectrum.values.iter_mut().for_each(|value| *value *= *value);
+        let k = count(&spectrum.values);
+        let rest = kernel::sum(&spectrum.values[k..]);
+        Ok(Self { x, axes: Eigenpairs::first(spectrum, k), rest, is_by_gram: false })
     }
 
     /// Every axis along which the data can vary, for `what`, with the target and its covariance
@@ -61,13 +83,11 @@ impl<'a> Decomposition<'a> {
             return Err(Error::TooLarge { what, side, limit: LARGEST_SIDE, remedy });
         }
         let k = if side < p { (n - usize::from(center)).max(1) } else { p };
-        let mut whole = Self::leading(data, center, k)?;
-        whole.spectrum.values.truncate(k);
-        whole.spectrum.vectors = whole.spectrum.vectors.slice(s![..k, ..]).to_owned();
+        let whole = Self::leading(data, center, Wanted::Count(k))?;
         let y = whole.x.targets(data.targets())?.remove(0);
         let b = whole.x.scaled(&y);
         let xy = whole.x.transposed_times(aview1(&b).insert_axis(Axis(1)));
-        let along_axes = whole.spectrum.vectors.dot(&xy.column(0)).to_vec();
+        let along_axes = xy.column(0).dot(&whole.axes.vectors).to_vec();
         Ok((whole, y, along_axes))
     }
 }

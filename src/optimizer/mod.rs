@@ -2,6 +2,7 @@
 
 mod coordinate_descent;
 mod curved;
+mod extrapolation;
 mod gradient;
 mod gradient_descent;
 mod landscape;
@@ -17,9 +18,10 @@ mod stochastic;
 mod units;
 
 pub use coordinate_descent::CoordinateDescent;
+pub(crate) use extrapolation::Extrapolation;
 pub use gradient_descent::GradientDescent;
 pub use lbfgs::Lbfgs;
-pub(crate) use monitor::{Monitor, Tolerance};
+pub(crate) use monitor::{Monitor, Tolerance, adjustable_limits};
 pub use newton::Newton;
 pub(crate) use objective::Callback;
 pub use objective::Objective;

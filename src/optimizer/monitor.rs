@@ -53,7 +53,7 @@ macro_rules! adjustable_limits {
         }
     };
 }
-pub(super) use adjustable_limits;
+pub(crate) use adjustable_limits;
 
 /// Records each iteration, calls the user back, and decides whether to stop.
 pub(crate) struct Monitor<'a> {

@@ -55,9 +55,9 @@ fn losses(data: &Data, center: bool, alphas: &[f64]) -> Result<Vec<f64>> {
     if total <= 2.0 {
         return Err(Error::NotEnoughRows { what: WHAT, needed: 2, total });
     }
-    let (Decomposition { x, spectrum, .. }, y, xy) =
+    let (Decomposition { x, axes: spectrum, .. }, y, xy) =
         Decomposition::for_regression(data, center, WHAT)?;
-    let (axes, rank) = (x.moments.projection(spectrum.vectors.t()), spectrum.values.len());
+    let (axes, rank) = (x.moments.projection(spectrum.vectors.view()), spectrum.values.len());
     // The objective is a mean, so with one row fewer the same α is a smaller penalty on the sum.
     let shrink =
         |(k, a): (usize, usize)| (spectrum.values[k] + alphas[a] * (total - 1.0) / total).recip();

@@ -4,7 +4,6 @@
 
 mod basis;
 mod fit;
-mod iterative;
 mod model;
 mod svd;
 
@@ -14,6 +13,7 @@ pub use svd::Svd;
 
 use crate::estimator::Estimator;
 use crate::loss::Squared;
+use crate::matrix::Wanted;
 
 /// Principal component analysis: the k axes along which the centred data varies most.
 ///
@@ -55,7 +55,12 @@ pub type TruncatedSvd = Estimator<Subspace<false>, Squared, Svd>;
 impl<const CENTERED: bool> Estimator<Subspace<CENTERED>, Squared, Svd> {
     /// Keeps the leading `components` axes.
     pub fn new(components: usize) -> Self {
-        Self::from_parts(Subspace::new(components), Squared, Svd)
+        Self::from_parts(Subspace::new(Wanted::Count(components)), Squared, Svd)
+    }
+
+    /// Keeps the fewest axes that hold this `share` of the variance, above 0 and up to 1.
+    pub fn keeping(share: f64) -> Self {
+        Self::from_parts(Subspace::new(Wanted::Share(share)), Squared, Svd)
     }
 }
 

@@ -2,29 +2,28 @@
 
 use std::borrow::Cow;
 
-use ndarray::{Array1, Array2, ArrayView2, Axis, aview1, s};
-use rand::rngs::Xoshiro256PlusPlus;
-use rand::{RngExt, SeedableRng};
+use ndarray::{Array1, Array2, ArrayView2, Axis, aview1};
 
 use super::basis::Basis;
-use super::iterative::{Ritz, orthonormal};
-use crate::error::{Error, Result, require_count};
-use crate::kernel;
-use crate::linalg::Spectrum;
-use crate::matrix::{Block, Centered, Data, Matrix, Moments, Origin, RowWeights};
+use crate::error::{Error, Result, require, require_count};
+use crate::matrix::{
+    Block, Centered, Data, Eigenpairs, Matrix, Moments, Origin, RESOLUTION, RowWeights, Wanted,
+    tall,
+};
 use crate::model::{Differentiable, Model};
 use crate::optimizer::Preconditioner;
+use crate::{kernel, linalg};
 
 /// Reconstructs x as x·VVᵀ + b, for V of `columns × k`; b is zero unless `CENTERED`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Subspace<const CENTERED: bool> {
-    pub(super) components: usize,
+    pub(super) wanted: Wanted,
     pub(super) whiten: bool,
 }
 
 impl<const CENTERED: bool> Subspace<CENTERED> {
-    pub(super) fn new(components: usize) -> Self {
-        Self { components, whiten: false }
+    pub(super) fn new(wanted: Wanted) -> Self {
+        Self { wanted, whiten: false }
     }
 }
 
@@ -63,24 +62,36 @@ impl Axes {
         ArrayView2::from_shape(shape, self.parts().0).expect("there is a row per feature")
     }
 
-    /// Takes the leading axes of `spectrum`, whose values are variances, and fixes their signs.
+    /// Takes these axes, whose values are variances, and fixes their signs.
     pub(super) fn settle(
         &mut self,
-        spectrum: Spectrum,
+        Eigenpairs { values, vectors }: Eigenpairs,
         moments: Moments,
         resolution: f64,
         total_weight: f64,
     ) {
-        let k = self.components;
-        for (c, axis) in spectrum.vectors.slice(s![..k, ..]).rows().into_iter().enumerate() {
-            // Of entries that tie but for rounding, the first decides.
-            let largest = axis.fold(0.0, |largest, x| x.abs().max(largest));
-            let decisive = axis.iter().find(|x| x.abs() > (1.0 - 1e-6) * largest);
-            let sign = decisive.map_or(1.0, |x| x.signum());
-            (self.values[c..].iter_mut().step_by(k).zip(axis)).for_each(|(v, x)| *v = sign * x);
+        let (columns, k) = vectors.dim();
+        let rows = || vectors.as_slice().expect("the axes are row-major").chunks_exact(k);
+        let (mut largest, mut signs) = (vec![0.0; k], vec![1.0; k]);
+        for row in rows() {
+            largest
+                .iter_mut()
+                .zip(row)
+                .for_each(|(most, x)| *most = if x.abs() > *most { x.abs() } else { *most });
+        }
+        // Of entries that tie but for rounding, the first decides.
+        for row in rows().rev() {
+            for ((sign, &x), most) in signs.iter_mut().zip(row).zip(&largest) {
+                *sign = if x.abs() > (1.0 - 1e-6) * most { 1_f64.copysign(x) } else { *sign };
+            }
+        }
+        self.components = k;
+        self.values.resize(columns * (k + 1), 0.0);
+        for (own, row) in self.values.chunks_exact_mut(k).zip(rows()) {
+            own.iter_mut().zip(row.iter().zip(&signs)).for_each(|(own, (x, sign))| *own = sign * x);
         }
         self.spread = Some(Spread {
-            along_axes: spectrum.values[..k].iter().map(|value| value.max(0.0)).collect(),
+            along_axes: values.iter().map(|value| value.max(0.0)).collect(),
             moments,
             resolution,
             total_weight,
@@ -108,13 +119,6 @@ impl AsMut<[f64]> for Axes {
     }
 }
 
-/// Values whose columns of this many `rows` have about unit length, the same each time.
-pub(super) fn random_directions(rows: usize) -> impl Iterator<Item = f64> {
-    let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
-    let scale = (12.0 / rows as f64).sqrt();
-    std::iter::repeat_with(move || scale * (rng.random::<f64>() - 0.5))
-}
-
 impl<const CENTERED: bool> Model for Subspace<CENTERED> {
     type Input<'a> = Matrix<'a>;
     type Target = f64;
@@ -123,7 +127,14 @@ impl<const CENTERED: bool> Model for Subspace<CENTERED> {
     type Output = Array2<f64>;
 
     fn initialize(&self, data: &Data) -> Result<Axes> {
-        let (x, requested) = (data.input(), self.components);
+        let x = data.input();
+        let requested = match self.wanted {
+            Wanted::Count(count) => count,
+            Wanted::Share(share) => {
+                require(share > 0.0 && share <= 1.0, "share", share, "above 0 and at most 1")
+                    .map(|()| 1)?
+            }
+        };
         let (rows, columns, total) = (x.rows(), x.columns(), data.total_weight());
         require_count("components", requested)?;
         if CENTERED && total <= 1.0 + 1e-9 {
@@ -132,9 +143,10 @@ impl<const CENTERED: bool> Model for Subspace<CENTERED> {
         if requested > rows.min(columns) {
             return Err(Error::TooManyComponents { requested, rows, columns });
         }
-        let directions = random_directions(columns).take(columns * requested);
+        let mut values = kernel::zeroed(columns * (requested + 1));
+        values[..columns * requested].fill_with(tall::random_directions(columns, 0));
         Ok(Axes {
-            values: directions.chain(vec![0.0; columns]).collect(),
+            values,
             components: requested,
             origin: CENTERED.then(|| Origin::guess(x, data.row_weights(), 1.0)).flatten(),
             spread: None,
@@ -146,14 +158,17 @@ impl<const CENTERED: bool> Model for Subspace<CENTERED> {
     fn finish(&self, data: &Data, params: &mut Axes) -> Result<()> {
         let x = data.input();
         if params.spread.is_none() {
+            if let Wanted::Share(share) = self.wanted {
+                require(false, "components", share, "a count, unless the optimizer is `Svd`")?;
+            }
             let centered = Centered::new(x, data.row_weights(), CENTERED)?;
-            let ritz = Ritz::within(&centered, orthonormal(params.directions())?)?;
-            params.settle(
-                ritz.into_spectrum(),
-                centered.moments,
-                Ritz::RESOLUTION,
-                data.total_weight(),
-            );
+            let mut vectors = params.directions().to_owned();
+            tall::orthonormalize(&mut vectors, 0, |_, is_done| is_done)?;
+            let within = tall::cross(&vectors, &centered.normal_product(vectors.view(), None).0);
+            let spectrum = linalg::symmetric_eigen(((&within + &within.t()) / 2.0).view())?;
+            tall::transform(&mut vectors, spectrum.vectors.t());
+            let axes = Eigenpairs { values: spectrum.values, vectors };
+            params.settle(axes, centered.moments, RESOLUTION, data.total_weight());
         }
         let Some(spread) = params.spread.as_ref().filter(|_| self.whiten) else {
             return Ok(());
@@ -161,7 +176,7 @@ impl<const CENTERED: bool> Model for Subspace<CENTERED> {
         let noise = Array1::from(spread.moments.noise(x)).insert_axis(Axis(1));
         let noise = (&params.directions() * &noise).pow2().sum_axis(Axis(0));
         let floor = spread.resolution * spread.along_axes[0];
-        match (0..self.components).find(|&c| spread.along_axes[c] <= noise[c] + floor) {
+        match (0..params.components).find(|&c| spread.along_axes[c] <= noise[c] + floor) {
             Some(component) => Err(Error::NoVariance { component }),
             None => Ok(()),
         }
@@ -177,14 +192,14 @@ impl<const CENTERED: bool> Differentiable for Subspace<CENTERED> {
         let transposed: Vec<f64> = params.directions().t().iter().copied().collect();
         let (directions, offsets) = params.parts();
         (scores.chunks_mut(offsets.len())).for_each(|row| row.copy_from_slice(offsets));
-        kernel::add_product(&self.codes(block, directions), self.components, &transposed, scores);
+        kernel::add_product(&codes(block, directions), params.components, &transposed, scores);
     }
 
     /// With codes C = X·V and slopes G, the gradient of V is GᵀC + Xᵀ(G·V).
     fn backward(&self, params: &Axes, block: &Block, slopes: &[f64], gradient: &mut [f64]) {
         let (directions, columns) = (params.parts().0, block.columns());
         let (of_directions, of_offsets) = gradient.split_at_mut(directions.len());
-        let mut codes = self.codes(block, directions);
+        let mut codes = codes(block, directions);
         kernel::add_transposed_product(slopes, columns, &codes, of_directions);
         codes.fill(0.0);
         kernel::add_product(slopes, columns, directions, &mut codes);
@@ -223,10 +238,8 @@ impl<const CENTERED: bool> Differentiable for Subspace<CENTERED> {
     }
 }
 
-impl<const CENTERED: bool> Subspace<CENTERED> {
-    fn codes(&self, block: &Block, directions: &[f64]) -> Vec<f64> {
-        let mut codes = vec![0.0; block.rows() * self.components];
-        block.add_product(directions, &mut codes);
-        codes
-    }
+fn codes(block: &Block, directions: &[f64]) -> Vec<f64> {
+    let mut codes = vec![0.0; block.rows() * directions.len() / block.columns()];
+    block.add_product(directions, &mut codes);
+    codes
 }

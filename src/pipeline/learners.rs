@@ -4,14 +4,16 @@ use ndarray::{Array1, Array2, ArrayView1};
 
 use super::{Classifier, Learner, Predictor};
 use crate::bayes::{BayesianRegression, Posterior};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::estimator::{Estimator, Fitted};
 use crate::kernel::Float;
 use crate::least_squares::LinearFit;
 use crate::logistic::LogisticFit;
 use crate::loss::{Class, Loss};
+use crate::manifold::{Mds, MdsFit, Tsne, TsneFit};
 use crate::matrix::Matrix;
 use crate::model::{Linear, Model};
+use crate::nmf::{NmfFit, Parts};
 use crate::optimizer::Optimizer;
 use crate::path::{AlphaPath, Validated};
 use crate::pca::{Subspace, SubspaceFit};
@@ -65,7 +67,27 @@ learners! {
 
     [const CENTERED: bool, L: Loss, O: Optimizer<f64, Subspace<CENTERED>, L, P> + Sync, P: NoPrior]
     Estimator<Subspace<CENTERED>, L, O, P>: () => SubspaceFit<f64, CENTERED>, fit, fit_weighted;
+
+    [L: Loss, O: Optimizer<f64, Parts, L, P> + Sync, P: Prior]
+    Estimator<Parts, L, O, P>: () => NmfFit, fit, fit_weighted;
 }
+
+macro_rules! maps {
+    ($($estimator:ident => $fit:ty),*) => {$(
+        impl Learner<()> for $estimator {
+            type Fit = $fit;
+
+            fn learn(&self, x: &TableView, _: ArrayView1<()>, weights: Option<&[f64]>) -> Result<$fit> {
+                match weights {
+                    None => x.with_matrix(|x| self.fit(x)),
+                    Some(_) => Err(Error::NoWeights { what: stringify!($estimator) }),
+                }
+            }
+        }
+    )*};
+}
+
+maps!(Mds => MdsFit, Tsne => TsneFit);
 
 /// Implements [`Predictor`] by a fit's own `method`.
 macro_rules! predictors {
@@ -82,6 +104,7 @@ macro_rules! predictors {
 
 predictors! {
     [] LinearFit => Array1<f64>, predict;
+    [] NmfFit => Array2<f64>, predict;
     [] Posterior => Array1<f64>, predict;
     [C: Clone] LogisticFit<f64, C> => Array1<C>, predict;
     [const CENTERED: bool] SubspaceFit<f64, CENTERED> => Array2<f64>, predict;

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::Learner;
 use crate::error::Result;
 use crate::estimator::Estimator;
+use crate::nmf::{NmfFit, Parts};
 use crate::pca::{PcaFit, Subspace, TruncatedSvdFit};
 use crate::preprocess::{
     FittedImputer, FittedOneHot, FittedPolynomial, FittedScaler, Imputer, MinMaxScaler, OneHot,
@@ -36,6 +37,7 @@ pub enum FittedStep {
     Polynomial(FittedPolynomial),
     Pca(Box<PcaFit>),
     TruncatedSvd(Box<TruncatedSvdFit>),
+    Nmf(Box<NmfFit>),
 }
 
 impl FittedStep {
@@ -47,6 +49,7 @@ impl FittedStep {
             Self::Scaler(step) => step.transform(x),
             Self::Polynomial(step) => step.transform(x),
             Self::Pca(step) => named(x.with_matrix(|x| step.transform(x))),
+            Self::Nmf(step) => named(x.with_matrix(|x| step.transform(x))),
             Self::TruncatedSvd(step) => named(x.with_matrix(|x| step.transform(x))),
         }
     }
@@ -59,6 +62,7 @@ impl FittedStep {
             Self::Scaler(step) => step.inputs().width(),
             Self::Polynomial(step) => step.inputs().width(),
             Self::Pca(step) => step.components().ncols(),
+            Self::Nmf(step) => step.components().ncols(),
             Self::TruncatedSvd(step) => step.components().ncols(),
         }
     }
@@ -72,6 +76,7 @@ impl FittedStep {
             Self::Scaler(step) => step.outputs(),
             Self::Polynomial(step) => step.outputs(),
             Self::Pca(step) => numbered("pc", step.components().nrows()),
+            Self::Nmf(step) => numbered("part", step.components().nrows()),
             Self::TruncatedSvd(step) => numbered("sv", step.components().nrows()),
         }
     }
@@ -105,4 +110,4 @@ macro_rules! reductions {
     )*};
 }
 
-reductions!(Subspace<true> => Pca(PcaFit), Subspace<false> => TruncatedSvd(TruncatedSvdFit));
+reductions!(Subspace<true> => Pca(PcaFit), Subspace<false> => TruncatedSvd(TruncatedSvdFit), Parts => Nmf(NmfFit));

@@ -105,7 +105,7 @@ fn draw(plot: &Plot, [across, up]: &[Scale; 2], canvas: &Canvas) -> Drawn {
     }
     let names: Vec<String> = plot.names.iter().map(|name| printable(name, 36)).collect();
     let points = plot.series.first().filter(|_| !names.is_empty()).map_or(Vec::new(), pixels);
-    let corners = labels::place(&points, &names, LEFT + WIDTH + RIGHT);
+    let corners = labels::place(&points, &names, [LEFT, LEFT + WIDTH + RIGHT]);
     names
         .into_iter()
         .zip(corners)

@@ -26,13 +26,17 @@ pub(super) const HEIGHT: i32 = 13;
 
 /// About how many pixels wide a label is.
 pub(super) fn width(text: &str) -> i32 {
-    7 * text.chars().map(columns).sum::<i32>()
+    7 * text.chars().map(columns).sum::<i32>() + 3
 }
 
 type Corner = (i32, i32);
 
 /// The top left corner of each point's label: the side of it that covers least of what is there.
-pub(super) fn place(points: &[Corner], labels: &[String], right_edge: i32) -> Vec<Corner> {
+pub(super) fn place(
+    points: &[Corner],
+    labels: &[String],
+    [left_edge, right_edge]: [i32; 2],
+) -> Vec<Corner> {
     /// With more labels than this, the picture is crowded however they are placed.
     const COMPARED: usize = 500;
     let mut taken: Vec<(Corner, Corner)> =
@@ -48,7 +52,8 @@ pub(super) fn place(points: &[Corner], labels: &[String], right_edge: i32) -> Ve
             let overlap = |&(at, size): &(Corner, Corner)| {
                 shared((x, width), (at.0, size.0)) * shared((y, HEIGHT), (at.1, size.1))
             };
-            taken.iter().map(overlap).sum::<i32>() + HEIGHT * (x + width - right_edge).max(0)
+            taken.iter().map(overlap).sum::<i32>()
+                + HEIGHT * (x + width - right_edge).max(left_edge - x).max(0)
         };
         let sides = [
             (right, level),

@@ -5,6 +5,8 @@ mod inference;
 mod least_squares;
 mod logistic;
 mod losses;
+mod maps;
+mod nmf;
 mod optimizers;
 mod paths;
 mod pca;

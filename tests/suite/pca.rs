@@ -122,9 +122,104 @@ fn repeated_singular_values_of_sparse_input_are_all_found() {
 
 #[test]
 fn many_rows_of_f32_are_right_to_its_precision() {
-    let x = normal(300_000, 4, 1) * array![8.0, 4.0, 1.0, 0.125] + 1000.0;
+    let x = normal(1_000_000, 4, 1) * array![8.0, 4.0, 1.0, 0.125] + 1000.0;
     let single = x.mapv(|x| x as f32);
     let expected = Pca::new(4).fit(&single.mapv(f64::from)).unwrap();
     let found = Pca::new(4).fit(&single).unwrap().explained_variance().mapv(f64::from);
     assert_close(&(found / expected.explained_variance()), &[1.0; 4], 1e-7);
+}
+
+#[test]
+fn a_share_of_the_variance_chooses_the_number_of_components() {
+    for x in [digits().x, scattered(150, 1500, 20, 1)] {
+        let ratios = Pca::new(64).fit(&x).unwrap().explained_variance_ratio().to_owned();
+        let share = ratios.slice(s![..40]).sum() - 1e-6;
+        for fit in [Pca::keeping(share).fit(&x).unwrap(), Pca::keeping(share).fit(csr(&x)).unwrap()]
+        {
+            assert_close(fit.explained_variance_ratio(), ratios.slice(s![..40]), 1e-9);
+        }
+    }
+    // Three pixels never vary.
+    assert_eq!(Pca::keeping(1.0).fit(&digits().x).unwrap().components().nrows(), 61);
+    assert_fails(Pca::keeping(1.5).fit(&wine().x), &["share"]);
+    assert_fails(Pca::keeping(0.5).optimizer(Lbfgs::new()).fit(&wine().x), &["a count"]);
+}
+
+#[test]
+fn each_rows_reconstruction_error_is_its_squared_distance_from_its_image() {
+    let mut x = scattered(200, 30, 6, 1);
+    x.column_mut(2).mapv_inplace(|x| x + 1e6);
+    let fit = Pca::new(5).whiten(true).fit(&x).unwrap();
+    let expected =
+        (fit.inverse_transform(fit.transform(&x).unwrap()).unwrap() - &x).pow2().sum_axis(Axis(1));
+    assert_close(&fit.reconstruction_errors(&x).unwrap(), &expected, 1e-8);
+    assert_close(&fit.reconstruction_errors(csr(&x)).unwrap(), &expected, 1e-8);
+    assert_close([&(expected.mean().unwrap() / 2.0)], &[fit.report().objective], 1e-8);
+}
+
+#[test]
+fn gradient_descent_finds_the_same_axes() {
+    let x = normal(200, 6, 1) * array![6.0, 4.0, 2.5, 1.0, 0.5, 0.2] + 1e6;
+    let (exact, descended) = (
+        Pca::new(3).fit(&x).unwrap(),
+        Pca::new(3).optimizer(GradientDescent::new()).fit(&x).unwrap(),
+    );
+    assert_close(descended.components(), exact.components(), 1e-4);
+    assert_close(descended.explained_variance(), exact.explained_variance(), 1e-8);
+}
+
+/// Orthonormal columns, by Gram–Schmidt twice over.
+fn orthonormal(rows: usize, columns: usize, seed: u64) -> Array2<f64> {
+    let mut q = normal(rows, columns, seed);
+    for c in (0..columns).flat_map(|c| [c, c]) {
+        let rest = &q.column(c) - q.slice(s![.., ..c]).dot(&q.column(c).dot(&q.slice(s![.., ..c])));
+        q.column_mut(c).assign(&(&rest / rest.dot(&rest).sqrt()));
+    }
+    q
+}
+
+#[test]
+fn every_route_finds_a_known_spectrum_of_any_shape() {
+    let spectra: [fn(f64) -> f64; 5] = [
+        |c| 1.0 / (1.0 + c),
+        |c| 1.0 - 1e-3 * c,
+        |c| 0.05_f64.powf(c),
+        |c| if c < 6.0 { 1.0 } else { 0.5 - 1e-3 * c },
+        |c| if c < 3.0 { 1.0 } else { 0.0 },
+    ];
+    for (rows, columns) in [(260, 240), (240, 1100), (1200, 1100)] {
+        let (u, v) = (orthonormal(rows, 120, 1), orthonormal(columns, 120, 2));
+        for spectrum in spectra {
+            let values = Array1::from_shape_fn(120, |c| 1e-20 * spectrum(c as f64));
+            let x = (&u * &values).dot(&v.t());
+            let (svd, expected) =
+                (TruncatedSvd::new(9), values.slice(s![..9]).mapv(|value| 1e20 * value));
+            let dense = (rows < 1000).then(|| svd.fit(&x).unwrap());
+            for fit in dense.into_iter().chain([svd.fit(csr(&x)).unwrap()]) {
+                let tolerance = if fit.report().stop == Stop::Converged { 1e-6 } else { 1e-10 };
+                assert_close(&(&fit.singular_values() * 1e20), &expected, tolerance);
+                assert_close(
+                    &(fit.transform(&x).unwrap().pow2().sum_axis(Axis(0)).sqrt() * 1e20),
+                    &expected,
+                    tolerance,
+                );
+                assert_close(&fit.components().dot(&fit.components().t()), &Array2::eye(9), 1e-11);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_flat_sparse_spectrum_is_found_through_restarts_on_any_number_of_threads() {
+    let n = 6000;
+    let diagonal = Vec::from_iter((0..n).map(|at| 1.0 + ((at * 7) % n) as f64 / n as f64));
+    let x = tercet::sprs::CsMat::new((n, n), (0..=n).collect(), (0..n).collect(), diagonal);
+    let [one, three] =
+        [1, 3].map(|threads| on_threads(threads, || TruncatedSvd::new(5).fit(&x).unwrap()));
+    assert_close(
+        one.singular_values(),
+        &[1, 2, 3, 4, 5].map(|c| 2.0 - f64::from(c) / n as f64),
+        1e-9,
+    );
+    assert_eq!(one.components(), three.components());
 }

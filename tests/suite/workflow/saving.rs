@@ -164,6 +164,21 @@ fn subspaces_load_as_they_were_saved() {
 }
 
 #[test]
+fn factorisations_and_maps_load_as_they_were_saved() {
+    let (x, new) = rows();
+    let parts = |fit: &NmfFit| {
+        Ok([flat(&fit.inverse_transform(fit.transform(&new)?)?), vec![fit.reconstruction_error()]]
+            .concat())
+    };
+    check("nmf", Nmf::new(2).prior(L1(0.1)).rounds(3).fit(&x).unwrap(), parts);
+    check("nmf-kl", Nmf::new(2).loss(KullbackLeibler).rounds(3).fit(&x).unwrap(), parts);
+    check("mds", Mds::new(2).rounds(2).fit(&x).unwrap(), |fit| {
+        Ok([flat(fit.embedding()), vec![fit.stress()]].concat())
+    });
+    check("tsne", Tsne::new(2).iterations(30).fit(&x).unwrap(), |fit| Ok(flat(fit.embedding())));
+}
+
+#[test]
 fn word_models_load_as_they_were_saved() {
     let corpus = Corpus::from_sentences([["a", "b", "c", "a", "b"]; 20]).unwrap();
     let both = Word2Vec::new(2)
