@@ -121,6 +121,16 @@ pub enum Error {
     #[error("{requested} components were asked for, but x has {rows} rows and {columns} columns")]
     TooManyComponents { requested: usize, rows: usize, columns: usize },
 
+    /// There are more clusters than rows to give them.
+    #[error("{wanted} clusters were asked for, but x has fewer distinct rows than that")]
+    TooFewDistinct { wanted: usize },
+
+    /// A component of a mixture has no volume.
+    #[error(
+        "component {component} has collapsed, so its density is infinite; raise `variance_floor`"
+    )]
+    Collapsed { component: usize },
+
     /// A variance needs more than one sample.
     #[error("a variance needs more than one row, but x has a total weight of {total}")]
     TooFewRows { total: f64 },

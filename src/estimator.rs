@@ -80,14 +80,29 @@ impl<M, L, O, P> Estimator<M, L, O, P> {
         O: Optimizer<F, M, L, P>,
         P: Prior,
     {
+        self.train_model(&self.model, data)
+    }
+
+    /// The same with a `model` that a `fit` has told more.
+    pub(crate) fn train_model<'a, F: Float>(
+        &'a self,
+        model: &'a M,
+        data: &'a Data<'a, M::Target, M::Input<'a>>,
+    ) -> Result<Fitted<M, F>>
+    where
+        M: Model<F>,
+        L: Loss<F, M::Target>,
+        O: Optimizer<F, M, L, P>,
+        P: Prior,
+    {
         self.loss.validate()?;
         self.loss.check_targets(data.targets())?;
-        let parts = (&self.model, &self.loss, &self.prior);
+        let parts = (model, &self.loss, &self.prior);
         let objective = Objective::new(parts, data, self.callback())?;
-        let mut params = self.model.initialize(data)?;
+        let mut params = model.initialize(data)?;
         let report = self.optimizer.minimize(&objective, &mut params)?;
-        self.model.finish(data, &mut params)?;
-        Ok(Fitted { model: self.model.clone(), params, report })
+        model.finish(data, &mut params)?;
+        Ok(Fitted { model: model.clone(), params, report })
     }
 
     pub(crate) fn callback(&self) -> Option<Arc<Callback>> {

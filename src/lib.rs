@@ -14,14 +14,18 @@
 //!
 //! | to | use |
 //! |---|---|
+//! | go from a CSV file to a saved model | [`Table`](table::Table), [`Pipeline`](pipeline::Pipeline), [`Validation`](select::Validation), [`Persist`] |
 //! | predict a number | [`LinearRegression`](least_squares::LinearRegression), or one with a [prior](bayes) |
 //! | predict a label | [`LogisticRegression`](logistic::LogisticRegression) |
 //! | choose a prior's strength | [`AlphaPath`](path::AlphaPath) |
 //! | get standard errors and p-values | [`summary`](inference) |
-//! | reduce dimensions | [`Pca`](pca::Pca), [`TruncatedSvd`](pca::TruncatedSvd) |
+//! | reduce dimensions | [`Pca`](pca::Pca), [`TruncatedSvd`](pca::TruncatedSvd), [`Nmf`](nmf::Nmf), [`Autoencoder`](neural::Autoencoder) |
+//! | draw a map of the rows | [`Mds`](manifold::Mds), [`Tsne`](manifold::Tsne) |
+//! | find groups or outliers | [`KMeans`](kmeans::KMeans), a [density] |
+//! | fit a curved function | [`MlpClassifier`](neural::MlpClassifier), [`MlpRegressor`](neural::MlpRegressor) |
 //! | learn or query word vectors | [`Word2Vec`](word2vec::Word2Vec), [`Glove`](glove::Glove), [`WordVectors`](word2vec::WordVectors) |
 //!
-//! Each is an alias of [`Estimator`], where its `fit` and its setters are listed. Every fit
+//! Each method is an alias of [`Estimator`], where its `fit` and its setters are listed. Every fit
 //! minimises a weighted mean loss plus a penalty, and gives the right answer or an [`Error`].
 //! Parts that cannot work together do not compile:
 //!
@@ -47,11 +51,14 @@ pub mod prior;
 
 // Algorithms
 pub mod bayes;
+pub mod density;
 pub mod glove;
 pub mod inference;
+pub mod kmeans;
 pub mod least_squares;
 pub mod logistic;
 pub mod manifold;
+pub mod neural;
 pub mod nmf;
 pub mod path;
 pub mod pca;
@@ -88,8 +95,12 @@ pub mod prelude {
     pub use crate::bayes::{
         BayesianRegression, ElasticNet, GaussianMap, LaplaceMap, Lasso, Mle, Ridge,
     };
+    pub use crate::density::{
+        Covariances, Detector, GaussianMixture, KernelDensity, KernelDensityFit, MixtureFit,
+    };
     pub use crate::glove::Glove;
     pub use crate::io::{Csv, Libsvm};
+    pub use crate::kmeans::{KMeans, KMeansFit};
     pub use crate::least_squares::{LinearFit, LinearRegression, NormalEquation};
     pub use crate::logistic::{LogisticFit, LogisticRegression};
     pub use crate::loss::{
@@ -99,6 +110,10 @@ pub mod prelude {
     pub use crate::matrix::{AsMatrix, AsVector, Block, Data, Matrix};
     pub use crate::metrics::{self, ConfusionMatrix, Roc};
     pub use crate::model::{Differentiable, Model};
+    pub use crate::neural::{
+        Activation, Autoencoder, AutoencoderFit, MlpClassifier, MlpClassifierFit, MlpRegressor,
+        MlpRegressorFit,
+    };
     pub use crate::nmf::{Nmf, NmfFit};
     pub use crate::optimizer::{
         Adam, CoordinateDescent, GradientDescent, Lbfgs, Newton, Objective, Optimizer, Progress,

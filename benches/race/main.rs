@@ -2,7 +2,7 @@
 
 mod matrices;
 mod measure;
-mod unsupervised;
+mod models;
 mod words;
 mod workflow;
 
@@ -15,7 +15,7 @@ fn main() -> Outcome {
         ["matrix", ref job @ ..] => matrices::run(job),
         ["words", ref job @ ..] => words::run(job),
         ["workflow", task, folder] => workflow::run(task, folder.as_ref()),
-        ["unsupervised", task, folder] => unsupervised::run(task, folder.as_ref()),
+        ["models", task, folder] => models::run(task, folder.as_ref()),
         _ => {
             eprintln!("The race is run by benches/race/run.");
             Ok(())

@@ -8,7 +8,7 @@ use tercet::prelude::*;
 use tercet::sprs::CsMat;
 
 use crate::Outcome;
-use crate::measure::measure;
+use crate::measure::{measure, measure_either};
 
 struct Job<'a> {
     folder: &'a Path,
@@ -102,11 +102,6 @@ impl Job<'_> {
         fit: impl Fn() -> tercet::Result<T>,
         apply: impl Fn(&T) -> tercet::Result<U>,
     ) -> Outcome<T> {
-        if self.call == "fit" {
-            return measure(fit);
-        }
-        let fitted = fit()?;
-        measure(|| apply(&fitted))?;
-        Ok(fitted)
+        measure_either(self.call != "fit", fit, apply)
     }
 }

@@ -29,6 +29,20 @@ pub fn measure<T>(mut work: impl FnMut() -> tercet::Result<T>) -> Outcome<T> {
     Ok(result)
 }
 
+/// Measures `fit`, or if it `applies`, `apply` on the result of that.
+pub fn measure_either<T, U>(
+    applies: bool,
+    fit: impl Fn() -> tercet::Result<T>,
+    apply: impl Fn(&T) -> tercet::Result<U>,
+) -> Outcome<T> {
+    if !applies {
+        return measure(fit);
+    }
+    let fitted = fit()?;
+    measure(|| apply(&fitted))?;
+    Ok(fitted)
+}
+
 /// A figure of this process from Linux, in bytes.
 pub fn memory(field: &str) -> Outcome<u64> {
     let status = std::fs::read_to_string("/proc/self/status")?;

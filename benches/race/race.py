@@ -5,13 +5,18 @@ from collections.abc import Callable
 from pathlib import Path
 
 import matrices
-import unsupervised
+import models
 import words
 import workflow
 from harness import Entry
 
 # A job's name, and what runs it given the workloads' folder. tercet's entry comes first.
-JOBS: dict[str, Callable[[Path], list[Entry]]] = {**matrices.JOBS, **unsupervised.JOBS, **workflow.JOBS, **words.jobs()}
+JOBS: dict[str, Callable[[Path], list[Entry]]] = {
+    **matrices.JOBS,
+    **models.JOBS,
+    **workflow.JOBS,
+    **words.jobs(),
+}
 
 
 def rows(entries: list[Entry]) -> str:

@@ -12,7 +12,20 @@ import numpy as np
 import pandas as pd
 import statsmodels.api as sm
 from gensim.models import KeyedVectors
-from sklearn import compose, datasets, decomposition, impute, linear_model, manifold, metrics, model_selection, pipeline, preprocessing
+from sklearn import (
+    cluster,
+    compose,
+    datasets,
+    decomposition,
+    impute,
+    linear_model,
+    manifold,
+    metrics,
+    mixture,
+    model_selection,
+    pipeline,
+    preprocessing,
+)
 
 
 def show(name: str, *parts: Any) -> None:
@@ -168,11 +181,44 @@ def factors_and_maps(folder: Path) -> None:
     show("digits nmf", squared.reconstruction_err_, counts.reconstruction_err_**2 / 2)
     wanted = metrics.pairwise_distances(x[:200])
     start = manifold.ClassicalMDS().fit_transform(x[:200])
-    maps = [start, *(manifold.smacof(wanted, init=start, max_iter=n, eps=1e-9)[0] for n in (1, 5000))]
+    maps = [
+        start,
+        *(manifold.smacof(wanted, init=start, max_iter=n, eps=1e-9)[0] for n in (1, 5000)),
+    ]
     show("digits mds", [np.square(metrics.pairwise_distances(z) - wanted).sum() / 2 for z in maps])
     show("digits tsne", manifold.TSNE(random_state=0).fit(x[:700]).kl_divergence_)
     roads = np.loadtxt(folder / "tables/eurodist_matrix.csv", delimiter=",")
     show("eurodist", np.abs(manifold.ClassicalMDS(metric="precomputed").fit_transform(roads)))
+
+
+def clusters() -> None:
+    x, digit = datasets.load_digits(return_X_y=True)
+    fit = cluster.KMeans(10, init=x[:10] + 0.01 * np.sin(np.arange(64)), n_init=1).fit(x)
+    agreement = metrics.adjusted_rand_score(digit, fit.labels_)
+    show(
+        "digits k-means",
+        fit.inertia_,
+        agreement,
+        metrics.silhouette_score(x, fit.labels_),
+        fit.cluster_centers_[3],
+    )
+    x = preprocessing.scale(datasets.load_wine().data)
+    for shape, unit in {"full": np.eye(13), "diag": np.ones(13), "spherical": 1.0}.items():
+        start = {
+            "weights_init": [1 / 3] * 3,
+            "means_init": x[[0, 70, 150]],
+            "precisions_init": [unit] * 3,
+        }
+        fit = mixture.GaussianMixture(3, covariance_type=shape, max_iter=6, tol=0, **start).fit(x)
+        show(
+            f"wine mixture {shape}",
+            fit.bic(x),
+            fit.aic(x),
+            fit.weights_,
+            fit.means_[1],
+            fit.score_samples(x[:3]),
+            fit.predict_proba(x[60:62]),
+        )
 
 
 def measures() -> None:
@@ -181,7 +227,10 @@ def measures() -> None:
     errors = (metrics.mean_squared_error, metrics.mean_absolute_error, metrics.r2_score)
     show("regression metrics", [measure(truth, guess) for measure in errors])
     given = np.digitize(-wine[:, 6], [-2.6, -1.0])
-    each = [metrics.precision_recall_fscore_support(cultivar, given, average=average)[:3] for average in (None, "macro", "weighted")]
+    each = [
+        metrics.precision_recall_fscore_support(cultivar, given, average=average)[:3]
+        for average in (None, "macro", "weighted")
+    ]
     counts = metrics.confusion_matrix(cultivar, given)
     show("label metrics", metrics.accuracy_score(cultivar, given), *each, counts)
     chances = wine[:, [6, 10, 1]] / wine[:, [6, 10, 1]].sum(axis=1, keepdims=True)
@@ -197,7 +246,9 @@ def measures() -> None:
         "standard": preprocessing.StandardScaler(),
         "min-max": preprocessing.MinMaxScaler(),
         "cubic": preprocessing.PolynomialFeatures(3, include_bias=False),
-        "interactions": preprocessing.PolynomialFeatures(3, include_bias=False, interaction_only=True),
+        "interactions": preprocessing.PolynomialFeatures(
+            3, include_bias=False, interaction_only=True
+        ),
     }.items():
         show(f"prepared {name}", step.fit_transform(wine[:, :4])[:2])
 
@@ -207,11 +258,17 @@ def jobs(folder: Path) -> None:
 
     def validate(name: str, steps: list[Any], x: Any, y: Any, *scores: str) -> None:
         folds = model_selection.PredefinedSplit(np.arange(len(y)) % 5)
-        found = model_selection.cross_validate(pipeline.make_pipeline(*steps), x, y, cv=folds, scoring=scores)
+        found = model_selection.cross_validate(
+            pipeline.make_pipeline(*steps), x, y, cv=folds, scoring=scores
+        )
         show(f"job {name}", *(np.abs(found[f"test_{score}"]) for score in scores))
 
-    numbers = pipeline.make_pipeline(impute.SimpleImputer(strategy="median"), preprocessing.StandardScaler())
-    text = pipeline.make_pipeline(impute.SimpleImputer(strategy="most_frequent"), preprocessing.OneHotEncoder())
+    numbers = pipeline.make_pipeline(
+        impute.SimpleImputer(strategy="median"), preprocessing.StandardScaler()
+    )
+    text = pipeline.make_pipeline(
+        impute.SimpleImputer(strategy="most_frequent"), preprocessing.OneHotEncoder()
+    )
     columns = compose.make_column_transformer(
         (numbers, compose.make_column_selector(dtype_include="number")),
         (text, compose.make_column_selector(dtype_exclude="number")),
@@ -225,10 +282,27 @@ def jobs(folder: Path) -> None:
     validate("titanic", [columns, logistic()], x, table["Survived"], *labelled, "roc_auc")
     table = pd.read_csv(folder / "tables/winequality-red.csv", sep=";")
     y = table.pop("quality")
-    steps = [preprocessing.StandardScaler(), preprocessing.PolynomialFeatures(2, include_bias=False)]
-    validate("wine quality", [*steps, linear_model.LinearRegression()], table, y, "r2", "neg_mean_squared_error")
+    steps = [
+        preprocessing.StandardScaler(),
+        preprocessing.PolynomialFeatures(2, include_bias=False),
+    ]
+    validate(
+        "wine quality",
+        [*steps, linear_model.LinearRegression()],
+        table,
+        y,
+        "r2",
+        "neg_mean_squared_error",
+    )
     x, y = datasets.load_svmlight_file(folder / "libsvm/a9a", n_features=123)
-    validate("a9a", [preprocessing.StandardScaler(with_mean=False), logistic()], x, y, *labelled, "roc_auc")
+    validate(
+        "a9a",
+        [preprocessing.StandardScaler(with_mean=False), logistic()],
+        x,
+        y,
+        *labelled,
+        "roc_auc",
+    )
 
 
 def files(folder: Path) -> None:
@@ -243,6 +317,7 @@ if __name__ == "__main__":
     paths()
     statistics()
     measures()
+    clusters()
     jobs(Path(sys.argv[1]))
     files(Path(sys.argv[1]))
     factors_and_maps(Path(sys.argv[1]))

@@ -13,21 +13,41 @@ import numpy as np
 import pandas as pd
 import polars
 import pyarrow.csv
-from sklearn import compose, datasets, decomposition, impute, linear_model, metrics, model_selection, pipeline, preprocessing
+from sklearn import (
+    compose,
+    datasets,
+    decomposition,
+    impute,
+    linear_model,
+    metrics,
+    model_selection,
+    pipeline,
+    preprocessing,
+)
 
 import workloads
 from harness import Entry, measure, run_peer, run_tercet
 
 Work = Callable[[], Any]
 TABLE_READERS = {"pandas": pd.read_csv, "polars": polars.read_csv, "pyarrow": pyarrow.csv.read_csv}
-FILES = {"read csv": "tall.csv", "read mixed csv": "mixed.csv", "read libsvm": "glosses.libsvm", "validate": "mixed.csv"}
+FILES = {
+    "read csv": "tall.csv",
+    "read mixed csv": "mixed.csv",
+    "read libsvm": "glosses.libsvm",
+    "validate": "mixed.csv",
+}
 
 
 def validate(folder: Path) -> Work:
     table = pd.read_csv(folder / "mixed.csv")
     labels = table.pop("label")
     columns = compose.make_column_transformer(
-        (pipeline.make_pipeline(impute.SimpleImputer(strategy="median"), preprocessing.StandardScaler()), compose.make_column_selector(dtype_include="number")),
+        (
+            pipeline.make_pipeline(
+                impute.SimpleImputer(strategy="median"), preprocessing.StandardScaler()
+            ),
+            compose.make_column_selector(dtype_include="number"),
+        ),
         (preprocessing.OneHotEncoder(), compose.make_column_selector(dtype_exclude="number")),
     )
     whole = pipeline.make_pipeline(columns, linear_model.LogisticRegression())
@@ -76,7 +96,10 @@ def race(task: str, folder: Path) -> list[Entry]:
     results = {"tercet": run_tercet("workflow", task, folder)}
     for peer in TABLE_READERS if task.endswith("csv") else ["scikit-learn"]:
         results[peer] = run_peer("workflow", task, folder, peer)
-    return [Entry(task, name, result["seconds"], result["peak_bytes"], "") for name, result in results.items()]
+    return [
+        Entry(task, name, result["seconds"], result["peak_bytes"], "")
+        for name, result in results.items()
+    ]
 
 
 STEPS = ["standard scaler", "min-max scaler", "median imputer", "polynomial"]
@@ -85,5 +108,9 @@ JOBS = {task: partial(race, task) for task in [*FILES, *STEPS, "roc auc", "save 
 if __name__ == "__main__":
     task, folder, peer = sys.argv[1], Path(sys.argv[2]), sys.argv[3]
     is_reader = peer in TABLE_READERS
-    work = partial(TABLE_READERS[peer], folder / FILES[task]) if is_reader else scikit_learn(task, folder)
+    work = (
+        partial(TABLE_READERS[peer], folder / FILES[task])
+        if is_reader
+        else scikit_learn(task, folder)
+    )
     print(json.dumps(measure(work)))

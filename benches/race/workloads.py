@@ -36,16 +36,24 @@ def synthetic(rows: int, columns: int, active: int) -> Parts:
     return {"x": x, "y": rng.normal(3 + score, 1 / 3), "binary": positive.astype(np.int64)}
 
 
-def fashion() -> Parts:
-    """Fashion-MNIST's training images (Xiao, Rasul and Vollgraf, 2017). Class 6 is shirts."""
+def images(split: str) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Fashion-MNIST's images and their classes (Xiao, Rasul and Vollgraf, 2017)."""
 
     def read(name: str, header: int) -> NDArray[np.uint8]:
-        path = packaged(f"/usr/share/datasets/fashion-mnist/{name}.gz", "dataset-fashion-mnist")
+        path = packaged(
+            f"/usr/share/datasets/fashion-mnist/{split}-{name}.gz", "dataset-fashion-mnist"
+        )
         return np.frombuffer(gzip.decompress(path.read_bytes())[header:], np.uint8)
 
-    kinds = read("train-labels-idx1-ubyte", 8).astype(np.int64)
-    pixels = read("train-images-idx3-ubyte", 16).reshape(len(kinds), -1)
-    return {"x": pixels / 255, "y": 1.0 * kinds, "binary": 1 * (kinds == 6), "class": kinds}
+    kinds = read("labels-idx1-ubyte", 8).astype(np.int64)
+    return read("images-idx3-ubyte", 16).reshape(len(kinds), -1) / 255, kinds
+
+
+def fashion() -> Parts:
+    """The training images, of which class 6 is shirts; and the test ones, each after its class."""
+    (x, kinds), (test, test_kinds) = images("train"), images("t10k")
+    labels = {"y": 1.0 * kinds, "binary": 1 * (kinds == 6), "class": kinds}
+    return {"x": x, "test": np.c_[test_kinds, test], **labels}
 
 
 def glosses() -> Parts:

@@ -1,4 +1,4 @@
-//! The one format in which models are saved. `docs/saving.md` describes it.
+//! The one format in which models are saved. `docs/files.md` describes it.
 
 use std::io::{self, BufWriter, Read, Write};
 use std::path::Path;

@@ -66,18 +66,33 @@ pub(crate) fn softmax_log_loss<F: Float>(
 
 /// Turns each row of `width` scores into probabilities.
 pub(crate) fn softmax(rows: &mut [f64], width: usize) {
-    rows.chunks_mut(width).for_each(subtract_largest);
+    rows.chunks_mut(width).for_each(|row| _ = subtract_largest(row));
     exp_in_place(rows);
-    for row in rows.chunks_mut(width) {
-        let scale = row.iter().sum::<f64>().recip();
-        row.iter_mut().for_each(|exp| *exp *= scale);
-    }
+    rows.chunks_mut(width).for_each(|row| _ = normalize(row));
+}
+
+/// The same for as many rows as there are `log_sums`, to which it writes each one's ln Σ exp.
+pub(crate) fn softmax_with_log_sums(rows: &mut [f64], log_sums: &mut [f64]) {
+    let width = rows.len() / log_sums.len();
+    rows.chunks_mut(width).zip(&mut *log_sums).for_each(|(row, top)| *top = subtract_largest(row));
+    exp_in_place(rows);
+    rows.chunks_mut(width).zip(log_sums).for_each(|(row, top)| *top += normalize(row).ln());
+}
+
+/// Divides a row by its sum, and returns that.
+#[inline(always)]
+fn normalize(row: &mut [f64]) -> f64 {
+    let sum: f64 = row.iter().sum();
+    let scale = sum.recip();
+    row.iter_mut().for_each(|exp| *exp *= scale);
+    sum
 }
 
 #[inline(always)]
-fn subtract_largest<F: Float>(row: &mut [F]) {
+fn subtract_largest<F: Float>(row: &mut [F]) -> F {
     let top = row.iter().fold(row[0], |a, &z| if z > a { z } else { a });
     row.iter_mut().for_each(|z| *z -= top);
+    top
 }
 
 /// eˣ of values that are not positive.

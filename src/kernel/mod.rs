@@ -9,6 +9,7 @@ mod float;
 mod forces;
 mod gram;
 mod log_loss;
+mod nearest;
 mod nonnegative;
 mod pages;
 mod prefetch;
@@ -16,6 +17,7 @@ mod product;
 #[allow(unsafe_code)]
 mod shared;
 mod slices;
+mod steps;
 mod tile;
 mod vector;
 
@@ -31,15 +33,20 @@ pub use float::Float;
 pub(crate) use float::TypedView;
 pub(crate) use forces::{GROUP, Links, Source, attraction, guttman_row, repulsion};
 pub(crate) use gram::{Gram, GramRows};
-pub(crate) use log_loss::{binary_log_loss, exp_in_place, softmax, softmax_log_loss};
+pub(crate) use log_loss::{
+    binary_log_loss, exp_in_place, softmax, softmax_log_loss, softmax_with_log_sums,
+};
+pub(crate) use nearest::{CLOUD, GaussianSum, TwoLeast, gaussian_sum, squared_distance, two_least};
 pub(crate) use nonnegative::{Sweeps, ratios};
 pub(crate) use pages::{room_for, zeroed, zeros};
 pub(crate) use prefetch::{Upcoming, prefetch};
 pub(crate) use product::{
     SparseRows, add_product, add_transposed_product, add_transposed_product_fetching,
+    add_triangular_product,
 };
 pub(crate) use shared::{Row, Rows, SharedRows};
 pub(crate) use slices::{
     BYTE_ROWS, add_column_sums, add_moments, add_scaled, all_finite, byte_products, convert, dot,
-    dots_with_rows, squared_length, sum, transpose,
+    dots_with_rows, gather, place_of_largest, squared_length, squared_lengths, sum, transpose,
 };
+pub(crate) use steps::{Moving, combine, squash};

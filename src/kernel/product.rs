@@ -31,7 +31,7 @@ fn add_any_product<F: Float>(x: &[F], width: usize, w: &[F], out: &mut [F]) {
         return dispatch!(|simd| add_row_dots(simd, x, w, out));
     }
     let a = Strided { values: x, row_step: width, column_step: 1 };
-    add_tiled(a, w, out, [rows, width, outputs], Upcoming::default());
+    add_tiled(a, w, (out, outputs), [rows, width, outputs], Upcoming::default());
 }
 
 /// out += xᵀ·g, where x has `width` columns.
@@ -52,17 +52,47 @@ pub(crate) fn add_transposed_product_fetching<F: Float>(
         return dispatch!(|simd| add_weighted_rows(simd, x, g, out));
     }
     let a = Strided { values: x, row_step: 1, column_step: width };
-    add_tiled(a, g, out, [width, rows, outputs], upcoming);
+    add_tiled(a, g, (out, outputs), [width, rows, outputs], upcoming);
+}
+
+/// out += x·U, for an upper triangular U of side `width` that is stored in upright strips of
+/// `strip` columns, each down to its diagonal.
+pub(crate) fn add_triangular_product(
+    x: &[f64],
+    (width, strip): (usize, usize),
+    mut strips: &[f64],
+    out: &mut [f64],
+) {
+    for first in (0..width).step_by(strip) {
+        let depth = width.min(first + strip);
+        let (own, a) = (
+            strips.split_off(..depth * (depth - first)).expect("every strip is there"),
+            Strided { values: x, row_step: width, column_step: 1 },
+        );
+        add_tiled(
+            a,
+            own,
+            (&mut out[first..], width),
+            [x.len() / width, depth, depth - first],
+            Upcoming::default(),
+        );
+    }
 }
 
 /// c += a·b, for a of `rows × depth` and b of `depth × columns`.
-fn add_tiled<F: Float>(a: Strided<F>, b: &[F], c: &mut [F], shape: [usize; 3], upcoming: Upcoming) {
+fn add_tiled<F: Float>(
+    a: Strided<F>,
+    b: &[F],
+    (c, c_step): (&mut [F], usize),
+    shape: [usize; 3],
+    upcoming: Upcoming,
+) {
     #[inline(always)]
     fn run<F: Float, S: Simd>(
         simd: S,
         a: Strided<F>,
         b: &[F],
-        c: &mut [F],
+        (c, c_step): (&mut [F], usize),
         shape: [usize; 3],
         mut upcoming: Upcoming,
     ) {
@@ -100,8 +130,8 @@ fn add_tiled<F: Float>(a: Strided<F>, b: &[F], c: &mut [F], shape: [usize; 3], u
                         a: Strided { values, ..a },
                         b,
                         b_step,
-                        c: &mut c[i * columns + j..],
-                        c_step: columns,
+                        c: &mut c[i * c_step + j..],
+                        c_step,
                         rows: (rows - i).min(4),
                         columns: width,
                         depth,
@@ -111,7 +141,7 @@ fn add_tiled<F: Float>(a: Strided<F>, b: &[F], c: &mut [F], shape: [usize; 3], u
             }
         }
     }
-    dispatch!(|simd| run(simd, a, b, c, shape, upcoming))
+    dispatch!(|simd| run(simd, a, b, (c, c_step), shape, upcoming))
 }
 
 /// outᵢ += xᵢ·w, four rows at a time so that they share each load of w.

@@ -2,7 +2,7 @@
 
 use pulp::Simd;
 
-use super::{Float, dispatch::dispatch, vector::Vector};
+use super::{Float, dispatch::dispatch, prefetch, vector::Vector};
 
 /// Σ aᵢ·bᵢ.
 pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
@@ -42,14 +42,29 @@ pub(crate) fn dots_with_rows(v: &[f64], matrix: &[f64], rows: &[usize], out: &mu
 
 /// Σ aᵢ².
 pub(crate) fn squared_length<F: Float>(values: &[F]) -> F {
-    dispatch!(|simd| {
-        let (mut sum, lanes) = (Vector::splat(simd, F::zero()), Vector::<F, _>::lanes(simd));
-        for part in values.chunks(lanes) {
-            let part = Vector::load_up_to(simd, part);
-            sum = part.mul_add(part, sum);
+    let mut square = [F::zero()];
+    squared_lengths(values, &mut square);
+    square[0]
+}
+
+/// The same for each row, of which there are as many as `out` has room for.
+pub(crate) fn squared_lengths<F: Float>(rows: &[F], out: &mut [F]) {
+    let width = rows.len() / out.len();
+    dispatch!(|simd| for (i, out) in out.iter_mut().enumerate() {
+        let mut sums = [Vector::splat(simd, F::zero()); 2];
+        let mut parts = rows[i * width..][..width].chunks_exact(Vector::<F, _>::lanes(simd));
+        for part in &mut parts {
+            let part = Vector::load(simd, part);
+            sums = [sums[1], part.mul_add(part, sums[0])];
         }
-        sum.sum()
+        *out = parts.remainder().iter().fold((sums[0] + sums[1]).sum(), |sum, &x| sum + x * x);
     })
+}
+
+/// Where the largest value is; of equals, the first.
+#[inline]
+pub(crate) fn place_of_largest(values: &[f64]) -> usize {
+    (1..values.len()).fold(0, |best, at| if values[at] > values[best] { at } else { best })
 }
 
 /// Σ aᵢ.
@@ -112,22 +127,43 @@ pub(crate) fn add_moments(rows: &[f64], weights: &[f64], sums: &mut [f64], squar
 
 /// Writes `source − origin`, row after row, in the precision of `target`.
 pub(crate) fn convert<A: Float, B: Float>(source: &[A], origin: Option<&[f64]>, target: &mut [B]) {
-    #[inline(always)]
-    fn run<A: Float, B: Float>(source: &[A], origin: Option<&[f64]>, target: &mut [B]) {
-        let Some(origin) = origin else {
-            for (x, target) in source.iter().zip(target) {
-                *target = B::from_f64(x.as_f64());
-            }
-            return;
-        };
-        let width = origin.len();
-        for (row, target) in source.chunks(width).zip(target.chunks_mut(width)) {
-            for ((x, origin), target) in row.iter().zip(origin).zip(target) {
-                *target = B::from_f64(x.as_f64() - origin);
-            }
+    dispatch!(|_simd| convert_rows(source, origin, target))
+}
+
+/// The same for the chosen `rows` of a matrix, as many as `target` holds. The processor cannot
+/// foresee which those are, so later ones are fetched ahead.
+pub(crate) fn gather<A: Float, B: Float>(
+    matrix: &[A],
+    (rows, width): (&[usize], usize),
+    origin: Option<&[f64]>,
+    target: &mut [B],
+) {
+    let ahead = 1 + 2048 / (width * size_of::<A>());
+    dispatch!(|_simd| for (at, target) in target.chunks_exact_mut(width).enumerate() {
+        if let Some(later) = rows.get(at + ahead) {
+            matrix[later * width..][..width]
+                .iter()
+                .step_by(64 / size_of::<A>())
+                .take(16)
+                .for_each(prefetch);
+        }
+        convert_rows(&matrix[rows[at] * width..][..width], origin, target);
+    })
+}
+
+#[inline(always)]
+fn convert_rows<A: Float, B: Float>(source: &[A], origin: Option<&[f64]>, target: &mut [B]) {
+    let Some(origin) = origin else {
+        for (x, target) in source.iter().zip(target) {
+            *target = B::from_f64(x.as_f64());
+        }
+        return;
+    };
+    for (row, target) in source.chunks(origin.len()).zip(target.chunks_mut(origin.len())) {
+        for ((x, origin), target) in row.iter().zip(origin).zip(target) {
+            *target = B::from_f64(x.as_f64() - origin);
         }
     }
-    dispatch!(|_simd| run(source, origin, target))
 }
 
 /// Writes `width` columns, less `origin`, as the rows of `target`.

@@ -23,6 +23,10 @@ impl Cholesky {
         Self { upper }
     }
 
+    pub fn upper(&self) -> &Array2<f64> {
+        &self.upper
+    }
+
     /// x ← A⁻¹x.
     pub fn solve(&self, x: &mut [f64]) {
         self.solve_lower(x);

@@ -106,9 +106,7 @@ impl<F: Float, C> TryFrom<Stored<C>> for LogisticFit<F, C> {
 
     fn try_from(Stored { classes, params, threshold, report }: Stored<C>) -> Result<Self> {
         let (coefficients, intercepts) = params.rounded()?;
-        let scores = if classes.len() == 2 { 1 } else { classes.len() };
-        let fits = classes.len() > 1 && intercepts.len() == scores;
-        consistent(fits, "one score for two classes, or one for each of more")?;
+        check_scores(classes.len(), intercepts.len())?;
         Ok(Self { classes, coefficients, intercepts, params, threshold, report })
     }
 }
@@ -220,17 +218,23 @@ impl<F: Float, C: Clone> LogisticFit<F, C> {
     }
 }
 
-fn best_classes(scores: &[f64], cutoff: f64, best: &mut [Class]) {
-    let width = scores.len() / best.len();
+/// Checks a loaded classifier.
+pub(crate) fn check_scores(classes: usize, scores: usize) -> Result<()> {
+    let fits = classes > 1 && scores == if classes == 2 { 1 } else { classes };
+    consistent(fits, "one score for two classes, or one for each of more")
+}
+
+pub(crate) fn best_classes(scores: &[f64], cutoff: f64, best: &mut [Class]) {
+    let width = (scores.len() / best.len().max(1)).max(1);
     for (row, best) in scores.chunks(width).zip(best) {
         *best = match row {
             &[log_odds] => Class::from(log_odds > cutoff),
-            _ => (1..width).fold(0, |best, c| if row[c] > row[best] { c } else { best }) as Class,
+            _ => kernel::place_of_largest(row) as Class,
         };
     }
 }
 
-fn probabilities_of(scores: &[f64], classes: usize) -> Vec<f64> {
+pub(crate) fn probabilities_of(scores: &[f64], classes: usize) -> Vec<f64> {
     let mut rows = match classes {
         2 => scores.iter().flat_map(|&log_odds| [0.0, log_odds]).collect(),
         _ => scores.to_vec(),

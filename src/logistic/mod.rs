@@ -7,6 +7,7 @@ mod labels;
 mod separation;
 
 pub use fit::LogisticFit;
+pub(crate) use fit::{best_classes, check_scores, probabilities_of};
 pub(crate) use labels::{MOST_CLASSES, label};
 
 use crate::estimator::Estimator;

@@ -55,3 +55,14 @@ fn distribution(input: &'static str, values: impl AsVector<Elem: Float>) -> Resu
     let is_valid = least >= 0.0 && (sum - 1.0).abs() <= 1e-5;
     is_valid.then_some(values).ok_or(Error::NotADistribution { input, sum, least })
 }
+
+/// For models whose score is a row's log density: minus that. It has no use for a target.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct NegativeLogDensity;
+
+impl super::Loss for NegativeLogDensity {
+    fn evaluate(&self, scores: &[f64], _: &[f64], values: &mut [f64], gradients: &mut [f64]) {
+        values.iter_mut().zip(scores).for_each(|(value, score)| *value = -score);
+        gradients.fill(-1.0);
+    }
+}

@@ -7,7 +7,7 @@ mod regression;
 use serde::{Deserialize, Serialize};
 
 pub use classification::{ClassWeights, LogLoss};
-pub use information::{cross_entropy, entropy, kl_divergence};
+pub use information::{NegativeLogDensity, cross_entropy, entropy, kl_divergence};
 pub use regression::{Huber, KullbackLeibler, Poisson, Squared};
 
 use crate::error::Result;

@@ -86,13 +86,15 @@ impl<L, O, P> Estimator<Configuration, L, O, P> {
     /// Maps the things whose `distances` these are: a symmetric matrix with a zero diagonal.
     pub fn fit_distances<F: Float>(&self, distances: &ndarray::ArrayRef2<F>) -> Result<MdsFit<F>>
     where
-        L: Loss + Clone,
-        O: Optimizer<f64, Configuration, L, P> + Clone,
-        P: NoPrior + Clone,
+        L: Loss,
+        O: Optimizer<f64, Configuration, L, P>,
+        P: NoPrior,
     {
         check_distances(distances.view())?;
         let model = Configuration { takes_distances: true, ..self.model };
-        Self { model, ..self.clone() }.fit(distances)
+        let Fitted { params, report, .. } =
+            self.train_model(&model, &Data::unlabeled(distances)?)?;
+        Map::new(params, report).map(MdsFit)
     }
 }
 

@@ -5,7 +5,6 @@
 
 mod mds;
 mod neighbors;
-mod pairs;
 mod smacof;
 mod tsne;
 

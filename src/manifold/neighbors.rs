@@ -6,8 +6,7 @@
 use ndarray::{Array1, Array2, Axis, s};
 use rayon::prelude::*;
 
-use super::pairs::Rows;
-use crate::matrix::Points;
+use crate::matrix::{Points, Rows};
 
 const LEAF: usize = 192;
 /// The rows with which each is compared, unless more neighbours call for more.

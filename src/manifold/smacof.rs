@@ -4,11 +4,10 @@ use ndarray::Array2;
 use rayon::prelude::*;
 
 use super::Configuration;
-use super::pairs::Rows;
 use crate::error::{Error, Result};
 use crate::kernel;
 use crate::loss::Squared;
-use crate::matrix::{Block, Data, Matrix, Pass};
+use crate::matrix::{Block, Data, Matrix, Pass, Rows};
 use crate::optimizer::{
     Extrapolation, Monitor, Objective, Optimizer, Report, Stop, Tolerance, adjustable_limits,
 };

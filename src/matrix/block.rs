@@ -105,18 +105,24 @@ impl<F: Float> Block<'_, F> {
     }
 
     /// Shows `work` a block with other `values` in the places of the [`stored`](Self::stored) ones.
-    pub(crate) fn with_values(&self, values: &[F], work: impl FnOnce(&Block<F>)) {
-        let Entries::Sparse(rows) = self.entries else {
-            return work(&Block { entries: Entries::Dense(values), ..self.clone() });
+    pub(crate) fn with_values<G>(&self, values: &[G], work: impl FnOnce(&Block<G>)) {
+        let starts;
+        let entries = match self.entries {
+            Entries::Dense(_) => Entries::Dense(values),
+            Entries::Sparse(rows) => {
+                starts = Vec::from_iter(rows.starts.iter().map(|start| start - rows.starts[0]));
+                Entries::Sparse(SparseRows {
+                    starts: &starts,
+                    columns: &rows.columns[rows.starts[0]..],
+                    values,
+                })
+            }
         };
-        let starts = Vec::from_iter(rows.starts.iter().map(|start| start - rows.starts[0]));
         work(&Block {
-            entries: Entries::Sparse(SparseRows {
-                starts: &starts,
-                columns: &rows.columns[rows.starts[0]..],
-                values,
-            }),
-            ..self.clone()
+            range: self.range(),
+            columns: self.columns,
+            entries,
+            upcoming: Upcoming::default(),
         });
     }
 

@@ -256,8 +256,7 @@ impl<'a> Matrix<'a> {
 
     /// Looks for those, and for negative values.
     pub(crate) fn check_non_negative(&self) -> Result<()> {
-        let Some((row, column, value)) =
-            self.find(|value| !((value >= 0.0) & (value < f64::INFINITY)))
+        let Some((row, column, value)) = self.find(|value| !(0.0..f64::INFINITY).contains(&value))
         else {
             return Ok(());
         };

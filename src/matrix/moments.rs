@@ -149,6 +149,11 @@ impl Origin {
         &self.shifted_columns
     }
 
+    /// Whether a loaded origin suits rows of this many `columns`.
+    pub(crate) fn fits(origin: Option<&Self>, columns: usize) -> bool {
+        origin.is_none_or(|origin| origin.values.len() == columns)
+    }
+
     /// The origin's entry in column `j`.
     pub(crate) fn at(origin: Option<&Self>, j: usize) -> f64 {
         origin.map_or(0.0, |origin| origin.values[j])

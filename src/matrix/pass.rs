@@ -117,6 +117,11 @@ impl<'a> Pass<'a> {
         self.read(0..self.source.rows(), visit);
     }
 
+    /// All the rows as one block, in a `reader` that can be used again.
+    pub fn whole(self, reader: &'a mut Reader<f64>) -> Block<'a> {
+        reader.read(self.source, 0..self.source.rows())
+    }
+
     fn read<F: Float>(&self, range: Range<usize>, mut visit: impl FnMut(&Block<F>)) {
         let mut reader = Reader::default();
         for first in range.clone().step_by(self.block_rows) {

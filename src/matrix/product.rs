@@ -22,13 +22,23 @@ impl Matrix<'_> {
         width: usize,
         map: impl Fn(&Block<F>, &mut [F]) + Sync,
     ) -> Result<Array2<F>> {
+        self.map_blocks_at(origin, (width, width), map)
+    }
+
+    /// The same where `map` does as much `work` as a product with that many columns.
+    pub(crate) fn map_blocks_at<F: Float>(
+        &self,
+        origin: Option<&Origin>,
+        (width, work): (usize, usize),
+        map: impl Fn(&Block<F>, &mut [F]) + Sync,
+    ) -> Result<Array2<F>> {
         let mut mapped = kernel::zeros((self.rows(), width));
         let out = mapped.as_slice_mut().expect("a new array is row-major");
         let visit = |finite: &mut bool, block: &Block<F>, out: &mut [F]| {
             map(block, out);
             *finite &= kernel::all_finite(out);
         };
-        let pass = Pass::new(self, width).from(origin);
+        let pass = Pass::new(self, work.max(1)).from(origin);
         self.explain_unless(pass.fold_into(out, || true, visit, |all, other| *all &= other))?;
         Ok(mapped)
     }
@@ -64,7 +74,43 @@ impl Matrix<'_> {
         self.explain_unless(finite)
     }
 
-    fn explain_unless(&self, finite: bool) -> Result<()> {
+    pub(crate) fn to_dense(&self) -> Array2<f64> {
+        match self.columns() {
+            0 => Array2::zeros((self.rows(), 0)),
+            _ => self.dense_rows(None, &Vec::from_iter(0..self.rows())),
+        }
+    }
+
+    /// A dense copy of some rows, measured from `origin`.
+    pub(crate) fn dense_rows(&self, origin: Option<&Origin>, rows: &[usize]) -> Array2<f64> {
+        let mut values = kernel::room_for(rows.len() * self.columns());
+        Pass::new(self, 1)
+            .from(origin)
+            .select(Some(rows))
+            .for_each(|block| values.extend_from_slice(&block.to_dense()));
+        Array2::from_shape_vec((rows.len(), self.columns()), values).expect("rows are whole")
+    }
+
+    /// Checks a start that the user gave: a finite row of `columns` for each of `rows`.
+    pub(crate) fn check_start(&self, rows: Option<usize>, columns: usize) -> Result<()> {
+        for (input, expected, found) in [
+            ("starting rows", rows.unwrap_or(0), self.rows()),
+            ("columns in each starting row", columns, self.columns()),
+        ] {
+            if found != expected {
+                return Err(Error::WrongCount { input, expected, found });
+            }
+        }
+        self.check_finite().map_err(|error| match error {
+            Error::NonFiniteMatrix { row, value, .. } => {
+                Error::NonFiniteVector { input: "the start", row, value }
+            }
+            other => other,
+        })
+    }
+
+    /// The error for a result that is not `finite`.
+    pub(crate) fn explain_unless(&self, finite: bool) -> Result<()> {
         if finite {
             return Ok(());
         }

@@ -33,9 +33,9 @@ impl<F: Float> Projection<F> {
 
     /// Checks a loaded map from `columns` numbers to `outputs`.
     pub fn check(&self, columns: usize, outputs: usize) -> Result<()> {
-        let origin = self.origin.as_ref().map_or(columns, |origin| origin.values().len());
-        let shape = (origin, self.offsets.len(), Some(self.weights.len()));
-        let fits = shape == (columns, outputs, columns.checked_mul(outputs));
+        let fits = Origin::fits(self.origin.as_ref(), columns)
+            && (self.offsets.len(), Some(self.weights.len()))
+                == (outputs, columns.checked_mul(outputs));
         consistent(fits && !self.weights.is_empty(), "a weight for each column and axis")
     }
 

@@ -67,14 +67,14 @@ impl ColumnSubset {
 
 /// One thread's buffers for reading a [`Source`].
 #[derive(Default)]
-pub(super) struct Reader<F> {
+pub(crate) struct Reader<F> {
     starts: Vec<usize>,
     columns: Vec<usize>,
     values: Vec<F>,
 }
 
 impl<F: Float> Reader<F> {
-    pub fn read<'a>(&'a mut self, source: Source<'a>, range: Range<usize>) -> Block<'a, F> {
+    pub(super) fn read<'a>(&'a mut self, source: Source<'a>, range: Range<usize>) -> Block<'a, F> {
         let rows = range.clone();
         let (entries, upcoming) = with_layout!(source.x, |layout| match layout {
             Layout::Dense(view) => self.dense(source, view.view(), rows),
@@ -111,6 +111,10 @@ impl<F: Float> Reader<F> {
             let column =
                 |j: usize| block.column(stored(j)).to_slice().expect("the row stride is 1");
             kernel::transpose(column, width, origin, &mut self.values);
+        } else if let (Some(all), Some(selection), None) =
+            (view.to_slice(), source.selection, subset)
+        {
+            kernel::gather(all, (&selection[rows.start..], width), origin, &mut self.values);
         } else {
             for (position, target) in rows.zip(self.values.chunks_mut(width)) {
                 let row = view.row(source.row_index(position));

@@ -14,10 +14,12 @@
 //! is an error.
 
 mod classification;
+mod clustering;
 mod probabilities;
 mod regression;
 
 pub use self::classification::{ConfusionMatrix, accuracy, f1, precision, recall};
+pub use self::clustering::{adjusted_rand_index, silhouette};
 pub use self::probabilities::{Roc, RocPoint, log_loss, roc_auc};
 pub use self::regression::{mean_absolute_error, mean_squared_error, r_squared};
 use crate::error::{Error, Result};

@@ -9,6 +9,17 @@ use crate::error::Result;
 use crate::matrix::{Block, Data, Matrix, Origin};
 use crate::optimizer::Preconditioner;
 
+/// One thread's buffers for what a forward pass leaves to the backward one.
+#[derive(Debug, Default)]
+pub struct Tape {
+    /// Lists for a model to use as it likes.
+    pub double: Vec<Vec<f64>>,
+    /// The same in f32, and room for the parameters, the rows and the gradient in f32.
+    pub(crate) single: (Vec<Vec<f32>>, [Vec<f32>; 3]),
+    /// Whether the results may have the rounding of f32.
+    pub(crate) is_rough: bool,
+}
+
 /// A model of a matrix whose scores are a differentiable function of a flat list of parameters.
 ///
 /// [`forward`](Self::forward) and [`backward`](Self::backward) are all that it needs. They see one
@@ -26,6 +37,36 @@ pub trait Differentiable:
 
     /// Adds Σ slope·∂score/∂parameter to `gradient`, given a slope for each score.
     fn backward(&self, params: &Self::Params, block: &Block, slopes: &[f64], gradient: &mut [f64]);
+
+    /// [`forward`](Self::forward), for a model that would keep what it works out on the way.
+    fn forward_recording(
+        &self,
+        params: &Self::Params,
+        block: &Block,
+        scores: &mut [f64],
+        _tape: &mut Tape,
+    ) {
+        self.forward(params, block, scores);
+    }
+
+    /// [`backward`](Self::backward), right after `forward_recording` on the same block.
+    fn backward_recorded(
+        &self,
+        params: &Self::Params,
+        block: &Block,
+        slopes: &[f64],
+        gradient: &mut [f64],
+        _tape: &mut Tape,
+    ) {
+        self.backward(params, block, slopes, gradient);
+    }
+
+    /// For a model whose passes are dear: the rate at which `Adam` should start, in the
+    /// [preconditioner](Self::preconditioner)'s units, which must then need no curvatures.
+    /// Stochastic optimizers then make no trials of it, and follow the loss on their batches.
+    fn adam_rate(&self) -> Option<f64> {
+        None
+    }
 
     /// The scores of every row of `x`, by [`forward`](Self::forward): what `predict` builds on.
     fn scores(&self, params: &Self::Params, x: &Matrix) -> Result<Array2<f64>> {

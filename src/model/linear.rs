@@ -56,7 +56,7 @@ impl<T, L, O, P> Estimator<Linear<T>, L, O, P> {
 }
 
 /// A number or a class: what a linear model can predict.
-pub trait LinearTarget: Copy + Sync + 'static {
+pub trait LinearTarget: Copy + Send + Sync + 'static {
     /// How many scores a row of `data` needs.
     fn scores_per_row(data: &Data<Self>) -> usize;
 

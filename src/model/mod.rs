@@ -5,7 +5,7 @@ mod differentiable;
 mod linear;
 
 pub use coefficients::Coefficients;
-pub use differentiable::Differentiable;
+pub use differentiable::{Differentiable, Tape};
 pub(crate) use linear::LinearShape;
 pub use linear::{Linear, LinearTarget};
 
@@ -20,7 +20,7 @@ pub trait Model<F: Float = f64>: Clone + Sync {
     /// What it learns from and predicts for: a matrix or a corpus.
     type Input<'a>: Sync;
     /// What the loss compares its scores with: a number or a [`Class`](crate::loss::Class).
-    type Target: Clone + Sync + 'static;
+    type Target: Clone + Send + Sync + 'static;
     /// What the optimizer searches for.
     type Params;
     /// What a prediction is.

@@ -12,18 +12,23 @@ use crate::kernel;
 use crate::matrix::{Block, Data, Matrix, Pass};
 use crate::prior::Penalty;
 
-/// The updates that find the mix of a new row.
+/// The updates, with momentum, that find the mix of a new row.
 const TRANSFORM_ROUNDS: usize = 200;
 /// Entries stay above this share of their factor's size, from where they can still come back.
 const FLOOR: f64 = 1e-12;
+/// One that should grow starts again from this share, rather than creep up (Chi and Kolda, 2012).
+const RESTART: f64 = 1e-4;
 
-/// The w ≥ 0 that minimises total·w − gain·ln w + penalty(w).
+/// The next value of an entry `w` of a factor of this `size`: the v ≥ 0 that minimises
+/// total·v − w·pull·ln v + penalty(v).
 #[inline]
-fn update(gain: f64, total: f64, Penalty { l1, l2 }: Penalty) -> f64 {
+fn update((w, size): (f64, f64), pull: f64, total: f64, Penalty { l1, l2 }: Penalty) -> f64 {
+    let gain = w * pull;
     let slope = total + l1;
     let divisor =
         if l2 > 0.0 { 0.5 * (slope + (slope * slope + 4.0 * l2 * gain).sqrt()) } else { slope };
-    gain / divisor.max(f64::MIN_POSITIVE)
+    (gain / divisor.max(f64::MIN_POSITIVE))
+        .max(size * if pull > 1.001 * divisor { RESTART } else { FLOOR })
 }
 
 /// H in the forms that the updates of W need.
@@ -32,7 +37,7 @@ struct Components<'a> {
     /// H itself, for dense x.
     rows: Vec<f64>,
     totals: Vec<f64>,
-    floor: f64,
+    size: f64,
 }
 
 impl<'a> Components<'a> {
@@ -40,7 +45,7 @@ impl<'a> Components<'a> {
         let h = &dictionary.columns;
         let rows = if x.is_sparse() { Vec::new() } else { h.t().iter().copied().collect() };
         let totals = h.sum_axis(Axis(0)).to_vec();
-        Self { dictionary, rows, floor: FLOOR * kernel::sum(&totals) / h.len() as f64, totals }
+        Self { dictionary, rows, size: kernel::sum(&totals) / h.len() as f64, totals }
     }
 
     /// w·H at each stored value of a block.
@@ -67,7 +72,7 @@ impl<'a> Components<'a> {
             mixes.chunks_exact_mut(self.totals.len()).zip(gains.chunks_exact(self.totals.len()))
         {
             for ((w, gain), &total) in mix.iter_mut().zip(gains).zip(&self.totals) {
-                *w = update(*w * gain, total, self.dictionary.penalty).max(self.floor);
+                *w = update((*w, self.size), *gain, total, self.dictionary.penalty);
             }
         }
     }
@@ -98,8 +103,19 @@ pub(super) fn mixes(dictionary: &Dictionary, x: &Matrix) -> Result<Array2<f64>> 
     let components = Components::new(dictionary, x);
     x.map_blocks(None, dictionary.columns.ncols(), |block, mixes| {
         let mut ratios = Vec::new();
-        mixes.fill(components.floor / FLOOR);
-        (0..TRANSFORM_ROUNDS).for_each(|_| components.improve(block, mixes, &mut ratios));
+        mixes.fill(components.size);
+        let mut previous = mixes.to_vec();
+        for round in 0..TRANSFORM_ROUNDS {
+            components.improve(block, mixes, &mut ratios);
+            let momentum = if round + 10 < TRANSFORM_ROUNDS {
+                (round as f64 / (round + 3) as f64).min(0.9)
+            } else {
+                0.0
+            };
+            for (w, previous) in mixes.iter_mut().zip(&mut previous) {
+                (*w, *previous) = ((*w + momentum * (*w - *previous)).max(0.3 * *w), *w);
+            }
+        }
     })
 }
 
@@ -161,12 +177,12 @@ impl Rule for Multiplicative<'_> {
             visit,
             merge,
         );
-        let (floor, value) =
-            (components.floor, sums[length - 1].max(0.0) + params.penalty_value(weights));
+        let (size, value) =
+            (components.size, sums[length - 1].max(0.0) + params.penalty_value(weights));
         let Dictionary { columns, penalty, .. } = &mut params.dictionary;
         for (h, gains) in values_mut(columns).chunks_exact_mut(k).zip(sums.chunks_exact(k)) {
             for ((h, gain), &total) in h.iter_mut().zip(gains).zip(&sums[p * k..]) {
-                *h = update(*h * gain, total, *penalty).max(floor);
+                *h = update((*h, size), *gain, total, *penalty);
             }
         }
         value

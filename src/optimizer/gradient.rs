@@ -5,7 +5,7 @@ use crate::error::Result;
 use crate::kernel;
 use crate::loss::{Loss, Squared};
 use crate::matrix::{Block, Pass};
-use crate::model::{Coefficients, Differentiable, Linear};
+use crate::model::{Coefficients, Differentiable, Linear, Tape};
 
 /// [`Curvature::curvatures`](crate::loss::Curvature::curvatures).
 pub(super) type CurvatureOf<L, T> = fn(&L, &[f64], &[T], &[f64], &mut [f64]);
@@ -73,7 +73,8 @@ impl<M: Differentiable, L: Loss<f64, M::Target>, P> Objective<'_, f64, M, L, P> 
                 Curvatures { out, exact },
             );
         };
-        let pass = Pass::new(x, model.scores_per_row(params)).from(model.origin(params));
+        let work = model.scores_per_row(params).max(params.as_ref().len() / (x.columns() + 1));
+        let pass = Pass::new(x, work).from(model.origin(params));
         let sums = Sums::over(pass, gradient.len(), out, &visit);
         gradient.copy_from_slice(&sums.gradient);
         if !(sums.loss.is_finite() && kernel::all_finite(gradient)) {
@@ -92,7 +93,7 @@ impl<M: Differentiable, L: Loss<f64, M::Target>, P> Objective<'_, f64, M, L, P> 
     ) {
         let targets = self.model.targets(block, targets);
         sums.prepare(block.rows() * self.model.scores_per_row(params), targets.len());
-        self.model.forward(params, block, &mut sums.scores);
+        self.model.forward_recording(params, block, &mut sums.scores, &mut sums.tape);
         self.loss.evaluate(&sums.scores, &targets, &mut sums.values, &mut sums.slopes);
         sums.add_values();
         match exact {
@@ -108,7 +109,13 @@ impl<M: Differentiable, L: Loss<f64, M::Target>, P> Objective<'_, f64, M, L, P> 
         }
         if !sums.gradient.is_empty() {
             weigh_rows(&mut sums.slopes, &sums.shares);
-            self.model.backward(params, block, &sums.slopes, &mut sums.gradient);
+            self.model.backward_recorded(
+                params,
+                block,
+                &sums.slopes,
+                &mut sums.gradient,
+                &mut sums.tape,
+            );
         }
     }
 }
@@ -132,7 +139,8 @@ impl<P> Objective<'_, f64, Linear, Squared, P> {
 /// One part's running sums, and its buffers for a block.
 #[derive(Default)]
 pub(super) struct Sums {
-    loss: f64,
+    pub loss: f64,
+    tape: Tape,
     pub gradient: Vec<f64>,
     scores: Vec<f64>,
     values: Vec<f64>,
@@ -146,6 +154,11 @@ impl Sums {
     /// For a gradient of this `length`.
     pub fn new(length: usize) -> Self {
         Self { gradient: vec![0.0; length], ..Self::default() }
+    }
+
+    /// The same for a mini-batch, whose noise hides some rounding.
+    pub fn rough(length: usize) -> Self {
+        Self { tape: Tape { is_rough: true, ..Tape::default() }, ..Self::new(length) }
     }
 
     /// Not generic, so that the pass is compiled once, with this crate.

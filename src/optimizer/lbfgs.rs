@@ -31,6 +31,7 @@ use crate::prior::QuadraticPrior;
 pub struct Lbfgs {
     limits: Tolerance,
     memory: usize,
+    steps: Option<usize>,
 }
 
 adjustable_limits!(Lbfgs);
@@ -38,7 +39,12 @@ adjustable_limits!(Lbfgs);
 impl Lbfgs {
     /// Remembers 10 steps; a tolerance of 1e-6, within 10,000 iterations.
     pub fn new() -> Self {
-        Self { limits: Tolerance::adjustable("L-BFGS", 1e-6, 10_000), memory: 10 }
+        Self { limits: Tolerance::adjustable("L-BFGS", 1e-6, 10_000), memory: 10, steps: None }
+    }
+
+    /// Ends normally after this many steps, converged or not, as suits a network.
+    pub fn steps(self, steps: usize) -> Self {
+        Self { steps: Some(steps), ..self }
     }
 
     /// How many steps to remember. Each takes two copies of the parameters.
@@ -57,11 +63,13 @@ impl<M: Differentiable, L: Loss<f64, M::Target>, P: QuadraticPrior> Optimizer<f6
     ) -> Result<Report> {
         self.limits.validate()?;
         require_count("memory", self.memory)?;
+        require_count("steps", self.steps.unwrap_or(1))?;
         objective.model.recenter(params, objective.data, Origin::ITERATIVE_REACH);
         let mut point = Point::new(params.as_ref().to_vec());
         let mut landscape = Flattened::new(objective, params);
         let mut search = Search::new(&mut landscape, &mut point, self.memory)?;
-        let report = line_search::descend(&mut search, &mut point, objective.monitor(self.limits))?;
+        let monitor = objective.monitor(self.limits).with_budget(self.steps);
+        let report = line_search::descend(&mut search, &mut point, monitor)?;
         params.as_mut().copy_from_slice(&point.at);
         Ok(report)
     }

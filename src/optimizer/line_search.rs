@@ -39,6 +39,10 @@ pub(super) fn descend(
     let mut idle = Idle::new(best.value, proposal.error);
     while stop.is_none() {
         if idle.is_stuck() || !backtrack(method, (best, &step), proposal, &mut trial)? {
+            // A search on a budget promised no minimum, and a kink of ReLU's can end it early.
+            if monitor.has_budget() && monitor.iterations() > 0 {
+                return Ok(monitor.report(Stop::BudgetSpent, best.value));
+            }
             excuse_stall(&monitor, proposal.error, best.value, first_value)?;
             break;
         }

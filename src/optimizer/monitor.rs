@@ -75,6 +75,10 @@ impl<'a> Monitor<'a> {
         Self { budget, ..self }
     }
 
+    pub fn has_budget(&self) -> bool {
+        self.budget.is_some()
+    }
+
     pub fn tolerance(&self) -> f64 {
         self.limits.tolerance
     }

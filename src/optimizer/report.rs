@@ -40,7 +40,9 @@ pub enum Stop {
     BudgetSpent,
     /// The progress callback asked for it. The parameters are those reached so far.
     Cancelled,
-    /// There was none: the parameters were given.
+    /// The loss on held-out rows stopped falling. The parameters are those at which it was least.
+    EarlyStopped,
+    /// There was none: the parameters were given, or follow from a rule.
     Given,
 }
 
@@ -68,7 +70,7 @@ pub struct Report {
     pub objective: f64,
     /// Why the search ended.
     pub stop: Stop,
-    /// The objective after each iteration.
+    /// The objective after each iteration, unless the estimator says otherwise.
     pub history: Vec<f64>,
     /// The rank of the (centred) input, if the solver found it.
     pub rank: Option<usize>,

@@ -4,15 +4,22 @@ use ndarray::{Array1, Array2, ArrayView1};
 
 use super::{Classifier, Learner, Predictor};
 use crate::bayes::{BayesianRegression, Posterior};
+use crate::density::{
+    Density, Detector, GaussianMixture, KernelDensity, KernelDensityFit, MixtureFit,
+};
 use crate::error::{Error, Result};
 use crate::estimator::{Estimator, Fitted};
 use crate::kernel::Float;
+use crate::kmeans::{Centroids, KMeansFit};
 use crate::least_squares::LinearFit;
 use crate::logistic::LogisticFit;
 use crate::loss::{Class, Loss};
 use crate::manifold::{Mds, MdsFit, Tsne, TsneFit};
 use crate::matrix::Matrix;
 use crate::model::{Linear, Model};
+use crate::neural::{
+    AutoencoderFit, Classes, Itself, MlpClassifierFit, MlpRegressorFit, Network, Numbers,
+};
 use crate::nmf::{NmfFit, Parts};
 use crate::optimizer::Optimizer;
 use crate::path::{AlphaPath, Validated};
@@ -70,6 +77,22 @@ learners! {
 
     [L: Loss, O: Optimizer<f64, Parts, L, P> + Sync, P: Prior]
     Estimator<Parts, L, O, P>: () => NmfFit, fit, fit_weighted;
+
+    [L: Loss, O: Optimizer<f64, Centroids, L, P> + Sync, P: NoPrior]
+    Estimator<Centroids, L, O, P>: () => KMeansFit, fit, fit_weighted;
+
+    [] GaussianMixture: () => MixtureFit, fit, fit_weighted;
+
+    [] KernelDensity: () => KernelDensityFit, fit, fit_weighted;
+
+    [Y: Float, L: Loss, O: Optimizer<f64, Network<Numbers>, L, P> + Sync, P: Prior]
+    Estimator<Network<Numbers>, L, O, P>: Y => MlpRegressorFit, fit, fit_weighted, numbers;
+
+    [C: Ord + Clone, L: Loss<f64, Class>, O: Optimizer<f64, Network<Classes>, L, P> + Sync, P: Prior]
+    Estimator<Network<Classes>, L, O, P>: C => MlpClassifierFit<f64, C>, fit, fit_weighted, labels;
+
+    [L: Loss, O: Optimizer<f64, Network<Itself>, L, P> + Sync, P: Prior]
+    Estimator<Network<Itself>, L, O, P>: () => AutoencoderFit, fit, fit_weighted;
 }
 
 macro_rules! maps {
@@ -105,23 +128,36 @@ macro_rules! predictors {
 predictors! {
     [] LinearFit => Array1<f64>, predict;
     [] NmfFit => Array2<f64>, predict;
+    [] KMeansFit => Array1<usize>, predict;
+    [] MixtureFit => Array1<usize>, predict;
+    [] KernelDensityFit => Array1<f64>, predict;
+    [D: Density<Elem = f64>] Detector<D> => Array1<bool>, predict;
+    [] MlpRegressorFit => Array1<f64>, predict;
+    [C: Clone] MlpClassifierFit<f64, C> => Array1<C>, predict;
+    [] AutoencoderFit => Array2<f64>, encode;
     [] Posterior => Array1<f64>, predict;
     [C: Clone] LogisticFit<f64, C> => Array1<C>, predict;
     [const CENTERED: bool] SubspaceFit<f64, CENTERED> => Array2<f64>, predict;
     [M: for<'a> Model<Input<'a> = Matrix<'a>>] Fitted<M> => M::Output, predict;
 }
 
-impl<C: Clone> Classifier for LogisticFit<f64, C> {
-    type Label = C;
+macro_rules! classifiers {
+    ($($fit:ident),*) => {$(
+        impl<C: Clone> Classifier for $fit<f64, C> {
+            type Label = C;
 
-    fn labels(&self) -> &[C] {
-        self.classes()
-    }
+            fn labels(&self) -> &[C] {
+                self.classes()
+            }
 
-    fn probabilities(&self, x: &TableView) -> Result<Array2<f64>> {
-        x.with_matrix(|x| self.predict_proba(x))
-    }
+            fn probabilities(&self, x: &TableView) -> Result<Array2<f64>> {
+                x.with_matrix(|x| self.predict_proba(x))
+            }
+        }
+    )*};
 }
+
+classifiers!(LogisticFit, MlpClassifierFit);
 
 impl<Fit: Predictor> Predictor for Validated<Fit> {
     type Output = Fit::Output;

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::Learner;
 use crate::error::Result;
 use crate::estimator::Estimator;
+use crate::neural::{AutoencoderFit, Itself, Network};
 use crate::nmf::{NmfFit, Parts};
 use crate::pca::{PcaFit, Subspace, TruncatedSvdFit};
 use crate::preprocess::{
@@ -38,6 +39,7 @@ pub enum FittedStep {
     Pca(Box<PcaFit>),
     TruncatedSvd(Box<TruncatedSvdFit>),
     Nmf(Box<NmfFit>),
+    Autoencoder(Box<AutoencoderFit>),
 }
 
 impl FittedStep {
@@ -49,6 +51,7 @@ impl FittedStep {
             Self::Scaler(step) => step.transform(x),
             Self::Polynomial(step) => step.transform(x),
             Self::Pca(step) => named(x.with_matrix(|x| step.transform(x))),
+            Self::Autoencoder(step) => named(x.with_matrix(|x| step.encode(x))),
             Self::Nmf(step) => named(x.with_matrix(|x| step.transform(x))),
             Self::TruncatedSvd(step) => named(x.with_matrix(|x| step.transform(x))),
         }
@@ -62,6 +65,7 @@ impl FittedStep {
             Self::Scaler(step) => step.inputs().width(),
             Self::Polynomial(step) => step.inputs().width(),
             Self::Pca(step) => step.components().ncols(),
+            Self::Autoencoder(step) => step.widths()[0],
             Self::Nmf(step) => step.components().ncols(),
             Self::TruncatedSvd(step) => step.components().ncols(),
         }
@@ -76,6 +80,7 @@ impl FittedStep {
             Self::Scaler(step) => step.outputs(),
             Self::Polynomial(step) => step.outputs(),
             Self::Pca(step) => numbered("pc", step.components().nrows()),
+            Self::Autoencoder(step) => numbered("code", step.widths()[1]),
             Self::Nmf(step) => numbered("part", step.components().nrows()),
             Self::TruncatedSvd(step) => numbered("sv", step.components().nrows()),
         }
@@ -110,4 +115,5 @@ macro_rules! reductions {
     )*};
 }
 
-reductions!(Subspace<true> => Pca(PcaFit), Subspace<false> => TruncatedSvd(TruncatedSvdFit), Parts => Nmf(NmfFit));
+reductions!(Subspace<true> => Pca(PcaFit), Subspace<false> => TruncatedSvd(TruncatedSvdFit), Parts => Nmf(NmfFit),
+    Network<Itself> => Autoencoder(AutoencoderFit));

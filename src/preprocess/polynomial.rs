@@ -153,9 +153,10 @@ impl RowMap for Products {
         row: impl Iterator<Item = Entry>,
         mut emit: impl FnMut(usize, f64),
     ) -> Result<(), Entry> {
+        type Scratch = (Vec<Entry>, Vec<(Entry, usize)>);
         thread_local! {
             /// The row, and each product so far with where in the row its further factors start.
-            static SCRATCH: RefCell<(Vec<Entry>, Vec<(Entry, usize)>)> = RefCell::default();
+            static SCRATCH: RefCell<Scratch> = RefCell::default();
         }
         let (terms, settings) = (self.terms(), self.settings);
         SCRATCH.with_borrow_mut(|(entries, products)| {

@@ -1,11 +1,14 @@
 //! The crate as its users meet it, in one test binary.
 
+mod clustering;
+mod density;
 mod every_estimator;
 mod inference;
 mod least_squares;
 mod logistic;
 mod losses;
 mod maps;
+mod neural;
 mod nmf;
 mod optimizers;
 mod paths;

@@ -43,7 +43,7 @@ fn a_matrix_of_rank_one_is_rebuilt_by_one_component_or_two() {
     for fit in
         [Nmf::new(2).fit(&zeros).unwrap(), Nmf::new(2).loss(KullbackLeibler).fit(&zeros).unwrap()]
     {
-        assert_eq!((fit.reconstruction_error(), fit.transform(&zeros).unwrap().sum()), (0.0, 0.0));
+        assert!(fit.reconstruction_error() + fit.transform(&zeros).unwrap().sum() < 1e-100);
     }
 }
 

@@ -11,7 +11,8 @@ use super::tree::Tree;
 use crate::error::{Result, require, require_count};
 use crate::kernel;
 use crate::loss::KullbackLeibler;
-use crate::manifold::{neighbors::Neighbors, pairs::Rows};
+use crate::manifold::neighbors::Neighbors;
+use crate::matrix::Rows;
 use crate::optimizer::{Objective, Optimizer, Progress, Report, Stop};
 use crate::prior::NoPrior;
 

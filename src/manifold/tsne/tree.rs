@@ -171,7 +171,7 @@ fn sort<const D: usize>(points: &mut [([f32; D], u32)]) {
     let half = middle(points.len());
     points.select_nth_unstable_by(half, |a, b| a.0[longest].total_cmp(&b.0[longest]));
     match points.split_at_mut(half) {
-        (left, right) if half > 1000 => drop(rayon::join(|| sort(left), || sort(right))),
+        (left, right) if half > 1000 => _ = rayon::join(|| sort(left), || sort(right)),
         (left, right) => [left, right].into_iter().for_each(sort),
     }
 }

@@ -1,5 +1,6 @@
 //! Steps on a few random rows at a time.
 
+mod batches;
 mod epochs;
 mod rules;
 
@@ -131,6 +132,13 @@ macro_rules! stochastic {
                 self
             }
 
+            /// Holds out a `share` of the rows, stops once their loss has not fallen for `patience`
+            /// epochs, and keeps the parameters at which it was least.
+            pub fn early_stopping(mut self, share: f64, patience: usize) -> Self {
+                self.plan.early_stopping = Some((share, patience));
+                self
+            }
+
             /// Seeds the order of the rows.
             pub fn seed(mut self, seed: u64) -> Self {
                 self.plan.seed = seed;
@@ -146,7 +154,7 @@ macro_rules! stochastic {
 
         impl<M: Differentiable, L: Loss<f64, M::Target>, P: Prior> Optimizer<f64, M, L, P> for $optimizer {
             fn minimize(&self, objective: &Objective<f64, M, L, P>, params: &mut M::Params) -> Result<Report> {
-                self.plan.run(self.rule(), objective, params)
+                self.plan.run(self.rule(), &objective.penalty_only(), params)
             }
 
             fn chooses_its_budget(&self) -> bool {

@@ -2,8 +2,14 @@
 
 use std::ops::Range;
 
+use rayon::prelude::*;
+
 use crate::error::{Result, require};
+use crate::kernel::{self, Moving};
 use crate::prior::Penalty;
+
+/// The parameters that a thread moves at a time.
+const RUN: usize = 1 << 14;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Rule {
@@ -23,72 +29,73 @@ impl Rule {
     }
 }
 
-/// What a [`Rule`] remembers about one parameter.
-#[derive(Clone, Copy)]
-struct Memory {
-    /// The root of the reciprocal of the parameter's curvature, or 1.
-    unit: f64,
-    velocity: f64,
-    square: f64,
-    /// The share of `velocity` and of `square` that is still their starting value of zero.
-    biases: [f64; 2],
-}
-
 #[derive(Clone)]
 pub(super) struct Stepper {
     rule: Rule,
     /// Added to Adam's divisor.
     epsilon: f64,
-    memories: Vec<Memory>,
+    units: Vec<f64>,
+    velocities: Vec<f64>,
+    squares: Vec<f64>,
+    /// For each set of parameters that moves together, the share of its velocities and of its
+    /// squares that is still their starting value of zero.
+    biases: Vec<[f64; 2]>,
 }
 
 impl Stepper {
     pub fn new(rule: Rule, curvatures: &[f64], epsilon: f64) -> Self {
-        let memory = |c: &f64| Memory {
-            unit: c.sqrt().recip(),
-            velocity: 0.0,
-            square: 0.0,
-            biases: [1.0; 2],
-        };
-        Self { rule, epsilon, memories: curvatures.iter().map(memory).collect() }
+        let (units, zeros) =
+            (curvatures.iter().map(|c| c.sqrt().recip()).collect(), vec![0.0; curvatures.len()]);
+        Self { rule, epsilon, units, velocities: zeros.clone(), squares: zeros, biases: Vec::new() }
     }
 
-    /// Moves the parameters `at`, and clears their gradients.
-    #[inline]
+    /// Moves the parameters `at`, which are the `set` of that number, by the sum of `gradient` and
+    /// the `others`, and clears those.
     pub fn step(
         &mut self,
-        at: Range<usize>,
+        (set, at): (usize, Range<usize>),
         (rate, penalty): (f64, Penalty),
         params: &mut [f64],
-        gradient: &mut [f64],
+        (gradient, others): (&mut [f64], &mut [&mut [f64]]),
     ) {
-        let each = self.memories[at.clone()]
-            .iter_mut()
-            .zip(&mut params[at.clone()])
-            .zip(&mut gradient[at]);
-        for ((memory, w), gradient) in each {
-            let g = std::mem::take(gradient);
-            // The proximal step is as long as the step that a steady gradient of 1 would cause.
-            let (direction, length) = match self.rule {
-                Rule::Momentum(momentum) => {
-                    memory.velocity = momentum * memory.velocity + g;
-                    (
-                        (1.0 - momentum) * memory.velocity,
-                        rate * memory.unit.powi(2) / (1.0 - momentum),
-                    )
+        if self.biases.len() <= set {
+            self.biases.resize(set + 1, [1.0; 2]);
+        }
+        let (rule, epsilon, biases, penalty) =
+            (self.rule, self.epsilon, &mut self.biases[set], [penalty.l1, penalty.l2]);
+        if let Rule::Adam(decays) = rule {
+            *biases = [0, 1].map(|at| (biases[at] * decays[at]).max(1e-30));
+        }
+        let corrections = biases.map(|bias| (1.0 - bias).recip());
+        let advance = |(moving, others): (Moving, Vec<&mut [f64]>)| {
+            for other in others {
+                kernel::add_scaled(1.0, other, moving.gradient);
+                other.fill(0.0);
+            }
+            match rule {
+                Rule::Momentum(momentum) => moving.by_momentum(momentum, rate, penalty),
+                Rule::Adam(decays) => {
+                    moving.by_adam((decays, corrections), (rate, epsilon), penalty)
                 }
-                Rule::Adam([first, second]) => {
-                    memory.velocity = first * memory.velocity + (1.0 - first) * g;
-                    memory.square = second * memory.square + (1.0 - second) * g * g;
-                    // Subnormal numbers are slow, and these would become so.
-                    let [a, b] = memory.biases;
-                    memory.biases = [(a * first).max(1e-30), (b * second).max(1e-30)];
-                    let size = (memory.square / (1.0 - memory.biases[1])).sqrt()
-                        + self.epsilon / memory.unit;
-                    (memory.velocity / (1.0 - memory.biases[0]), rate * memory.unit / size)
-                }
-            };
-            *w = penalty.proximal(*w - length * direction, length);
+            }
+        };
+        let mut others: Vec<_> =
+            others.iter_mut().map(|other| other[at.clone()].chunks_mut(RUN)).collect();
+        let own = params[at.clone()].chunks_mut(RUN).zip(gradient[at.clone()].chunks_mut(RUN));
+        let kept = self.velocities[at.clone()]
+            .chunks_mut(RUN)
+            .zip(self.squares[at.clone()].chunks_mut(RUN));
+        let runs = own.zip(kept).zip(self.units[at.clone()].chunks(RUN)).map(
+            |(((values, gradient), (velocities, squares)), units)| {
+                (
+                    Moving { values, gradient, units, velocities, squares },
+                    others.iter_mut().filter_map(Iterator::next).collect(),
+                )
+            },
+        );
+        match at.len() > 2 * RUN {
+            true => runs.collect::<Vec<_>>().into_par_iter().for_each(advance),
+            false => runs.for_each(advance),
         }
     }
 }

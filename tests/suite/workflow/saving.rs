@@ -166,6 +166,7 @@ fn subspaces_load_as_they_were_saved() {
 #[test]
 fn factorisations_and_maps_load_as_they_were_saved() {
     let (x, new) = rows();
+    let (x, new) = (x.abs(), new.abs());
     let parts = |fit: &NmfFit| {
         Ok([flat(&fit.inverse_transform(fit.transform(&new)?)?), vec![fit.reconstruction_error()]]
             .concat())
@@ -176,6 +177,55 @@ fn factorisations_and_maps_load_as_they_were_saved() {
         Ok([flat(fit.embedding()), vec![fit.stress()]].concat())
     });
     check("tsne", Tsne::new(2).iterations(30).fit(&x).unwrap(), |fit| Ok(flat(fit.embedding())));
+}
+
+#[test]
+fn clusters_and_densities_load_as_they_were_saved() {
+    let (x, new) = rows();
+    check("k-means", KMeans::new(3).fit(&x).unwrap(), |fit| {
+        Ok([
+            flat(&fit.transform(&new)?),
+            flat(&fit.predict(&new)?.mapv(|c| c as f64)),
+            flat(&fit.centers()),
+        ]
+        .concat())
+    });
+    for (name, shape) in
+        [("mixture", Covariances::Full), ("mixture-diagonal", Covariances::Diagonal)]
+    {
+        check(name, GaussianMixture::new(2).covariances(shape).rounds(2).fit(&x).unwrap(), |fit| {
+            Ok([
+                flat(&fit.log_density(&new)?),
+                vec![fit.bic(), fit.sample(1, 1)?.len() as f64],
+                fit.covariances().flatten().collect(),
+            ]
+            .concat())
+        });
+    }
+    let kde = KernelDensity::new().fit(&x).unwrap();
+    check("kde", kde.clone(), |fit| Ok(flat(&fit.log_density(&new)?)));
+    check("detector", Detector::new(kde, &x, 0.1).unwrap(), |fit| {
+        Ok([flat(&fit.scores(&new)?), vec![fit.threshold()]].concat())
+    });
+}
+
+#[test]
+fn networks_load_as_they_were_saved() {
+    let (x, new) = rows();
+    check("mlp", MlpRegressor::new([3, 2]).epochs(2).fit(&x, x.column(0)).unwrap(), |fit| {
+        Ok([flat(&fit.predict(&new)?), flat(&fit.layers().weights_and_biases()[0].1)].concat())
+    });
+    let classifier = MlpClassifier::new([3])
+        .activation(Activation::Tanh)
+        .epochs(2)
+        .fit(&x, x.column(0).mapv(|x| x as i32 % 3));
+    check("mlp-classifier", classifier.unwrap(), |fit| {
+        Ok([flat(&fit.predict_proba(&new)?), flat(&fit.predict(&new)?.mapv(f64::from))].concat())
+    });
+    check("autoencoder", Autoencoder::new([4, 2]).epochs(2).fit(&x).unwrap(), |fit| {
+        Ok([flat(&fit.decode(fit.encode(&new)?)?), flat(&fit.reconstruction_errors(&new)?)]
+            .concat())
+    });
 }
 
 #[test]

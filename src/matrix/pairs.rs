@@ -4,12 +4,12 @@ use std::ops::Range;
 
 use ndarray::{Array2, aview1, s};
 
+use super::{Block, Data, Matrix, Moments, Pass, Points};
 use crate::error::Result;
 use crate::kernel;
-use crate::matrix::{Block, Data, Matrix, Moments, Pass, Points};
 
 /// A copy of the rows, measured from among them and scaled to a total variance of 1.
-pub(super) enum Rows {
+pub(crate) enum Rows {
     Dense(Array2<f64>),
     Sparse { rows: Matrix<'static>, columns: Matrix<'static>, squares: Vec<f64> },
 }
