@@ -41,8 +41,8 @@ pub(crate) use nonnegative::{Sweeps, ratios};
 pub(crate) use pages::{room_for, zeroed, zeros};
 pub(crate) use prefetch::{Upcoming, prefetch};
 pub(crate) use product::{
-    SparseRows, add_product, add_transposed_product, add_transposed_product_fetching,
-    add_triangular_product,
+    SparseRows, add_product, add_product_fetching, add_transposed_product,
+    add_transposed_product_fetching, add_triangular_product,
 };
 pub(crate) use shared::{Row, Rows, SharedRows};
 pub(crate) use slices::{

@@ -10,28 +10,39 @@ use super::{Float, dispatch::dispatch, vector::Vector};
 
 /// out += x·w, where x has `width` columns.
 pub(crate) fn add_product<F: Float>(x: &[F], width: usize, w: &[F], out: &mut [F]) {
+    add_product_fetching(x, width, w, out, Upcoming::default());
+}
+
+/// The same, fetching `upcoming` from memory while the arithmetic runs.
+pub(crate) fn add_product_fetching<F: Float>(
+    x: &[F],
+    width: usize,
+    w: &[F],
+    out: &mut [F],
+    upcoming: Upcoming,
+) {
     // Generic code is compiled at its caller's optimisation level, and these at this crate's.
     #[inline(never)]
-    fn single(x: &[f32], width: usize, w: &[f32], out: &mut [f32]) {
-        add_any_product(x, width, w, out);
+    fn single(x: &[f32], width: usize, w: &[f32], out: &mut [f32], upcoming: Upcoming) {
+        add_any_product(x, width, w, out, upcoming);
     }
     #[inline(never)]
-    fn double(x: &[f64], width: usize, w: &[f64], out: &mut [f64]) {
-        add_any_product(x, width, w, out);
+    fn double(x: &[f64], width: usize, w: &[f64], out: &mut [f64], upcoming: Upcoming) {
+        add_any_product(x, width, w, out, upcoming);
     }
     match F::IS_SINGLE {
-        true => single(cast_slice(x), width, cast_slice(w), cast_slice_mut(out)),
-        false => double(cast_slice(x), width, cast_slice(w), cast_slice_mut(out)),
+        true => single(cast_slice(x), width, cast_slice(w), cast_slice_mut(out), upcoming),
+        false => double(cast_slice(x), width, cast_slice(w), cast_slice_mut(out), upcoming),
     }
 }
 
-fn add_any_product<F: Float>(x: &[F], width: usize, w: &[F], out: &mut [F]) {
+fn add_any_product<F: Float>(x: &[F], width: usize, w: &[F], out: &mut [F], upcoming: Upcoming) {
     let (rows, outputs) = (x.len() / width, w.len() / width);
     if outputs == 1 && width >= 8 {
         return dispatch!(|simd| add_row_dots(simd, x, w, out));
     }
     let a = Strided { values: x, row_step: width, column_step: 1 };
-    add_tiled(a, w, (out, outputs), [rows, width, outputs], Upcoming::default());
+    add_tiled(a, w, (out, outputs), [rows, width, outputs], upcoming);
 }
 
 /// out += xᵀ·g, where x has `width` columns.

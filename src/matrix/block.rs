@@ -43,7 +43,9 @@ impl<F: Float> Block<'_, F> {
     pub fn add_product(&self, weights: &[F], out: &mut [F]) {
         self.check_shapes(weights.len(), out.len());
         match self.entries {
-            Entries::Dense(x) => kernel::add_product(x, self.columns, weights, out),
+            Entries::Dense(x) => {
+                kernel::add_product_fetching(x, self.columns, weights, out, self.upcoming)
+            }
             Entries::Sparse(x) => x.add_product(weights, out),
         }
     }

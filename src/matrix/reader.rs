@@ -115,6 +115,16 @@ impl<F: Float> Reader<F> {
             (view.to_slice(), source.selection, subset)
         {
             kernel::gather(all, (&selection[rows.start..], width), origin, &mut self.values);
+            // Where most rows are chosen, and in order, all of the next ones are worth fetching.
+            if let [first, .., last] =
+                selection[rows.end..selection.len().min(rows.end + rows.len())]
+                && (first..first + 2 * rows.len()).contains(&last)
+            {
+                return (
+                    Entries::Dense(&self.values),
+                    Upcoming::new(&all[first * width..(last + 1) * width]),
+                );
+            }
         } else {
             for (position, target) in rows.zip(self.values.chunks_mut(width)) {
                 let row = view.row(source.row_index(position));
