@@ -30,6 +30,9 @@ struct Options {
     /// The number of folds to validate on
     #[arg(long, default_value_t = 5)]
     folds: usize,
+    /// Fit a file of any size in one pass, with no validation; every cell must be a number
+    #[arg(long, conflicts_with_all = ["ridge", "lasso", "folds", "plot", "load"])]
+    stream: bool,
     #[command(flatten)]
     files: Files,
 }
@@ -41,6 +44,7 @@ fn main() -> ExitCode {
 fn run(options: &Options) -> Outcome {
     let fit = match (&options.files.load, options.lasso) {
         (Some(path), _) => FittedPipeline::load(path)?,
+        _ if options.stream => stream(options)?,
         (None, Some(alpha)) => train(options, Lasso::new(alpha).show_progress())?,
         (None, None) => train(options, Ridge::new(options.ridge))?,
     };
@@ -61,10 +65,7 @@ fn train(
     };
 
     let fit = pipeline(false).fit(&table, &y)?;
-    println!("Change in {target} for one unit of each column\n{}", fit.coefficients()?);
-    if fit.model().rank().is_some_and(|rank| rank < fit.names().len()) {
-        println!("Some columns follow from others, so other coefficients would fit as well.");
-    }
+    explain(&fit, target)?;
 
     let validation = Validation::new(&table, &y, Folds::random(table.rows(), *folds, 1)?)?;
     let held_out = validation.predict(&pipeline(true))?;
@@ -79,4 +80,28 @@ fn train(
     let plot = Plot::residuals(&y, &held_out)?.title(format!("Held-out residuals of {target}"));
     files.keep("regression", &fit, plot)?;
     Ok(fit)
+}
+
+fn stream(Options { target, files, .. }: &Options) -> Outcome<FittedPipeline<LinearFit>> {
+    let (target, mut digest, mut names) =
+        (files.target(target, "alcohol")?, Digest::new(), Vec::new());
+    files.stream(|mut table| {
+        let y = table.take_numbers(target)?;
+        names = table.names();
+        digest.add(table.matrix()?, &y)
+    })?;
+    let fit = FittedPipeline::with_names(names, LinearRegression::new().fit_digest(&digest)?)?;
+    explain(&fit, target)?;
+    let error = fit.model().noise_variance().sqrt();
+    println!("\nOn the {} rows themselves\n  root mean squared error  {error:.4}", digest.rows());
+    files.keep_model("regression", &fit)?;
+    Ok(fit)
+}
+
+fn explain(fit: &FittedPipeline<LinearFit>, target: &str) -> Outcome {
+    println!("Change in {target} for one unit of each column\n{}", fit.coefficients()?);
+    if fit.model().rank().is_some_and(|rank| rank < fit.names().len()) {
+        println!("Some columns follow from others, so other coefficients would fit as well.");
+    }
+    Ok(())
 }

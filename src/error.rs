@@ -30,6 +30,10 @@ pub enum Error {
     #[error("the model takes {expected} columns but the input has {found}")]
     WrongWidth { expected: usize, found: usize },
 
+    /// A batch does not have the shape of those before it.
+    #[error("the number of {what} in this batch is {found}, but in those before it is {expected}")]
+    UnlikeBatch { what: &'static str, expected: usize, found: usize },
+
     /// A list does not have one entry for each thing that it describes.
     #[error("{expected} {input} are needed, but {found} were given")]
     WrongCount { input: &'static str, expected: usize, found: usize },
@@ -283,6 +287,14 @@ pub enum Error {
     /// Another error, met while one fold was held out.
     #[error("with fold {fold} held out: {cause}")]
     InFold { fold: usize, cause: Box<Error> },
+
+    /// Another error, met in one batch of a file. Any row that it names counts from `first_row`.
+    #[error("in the batch that starts at row {first_row}: {cause}")]
+    InBatch { first_row: u64, cause: Box<Error> },
+
+    /// A column is numbers in some batches of a file and text in others.
+    #[error("column {column:?} changes between numbers and text; have it read as text")]
+    ChangingColumn { column: String },
 
     /// A step would make too many columns.
     #[error("{what} would make more than {limit} columns; {remedy}")]

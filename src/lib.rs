@@ -23,6 +23,7 @@
 //! | draw a map of the rows | [`Mds`](manifold::Mds), [`Tsne`](manifold::Tsne) |
 //! | find groups or outliers | [`KMeans`](kmeans::KMeans), a [density] |
 //! | fit a curved function | [`MlpClassifier`](neural::MlpClassifier), [`MlpRegressor`](neural::MlpRegressor) |
+//! | fit more rows than memory holds | [`Digest`](matrix::Digest) |
 //! | learn or query word vectors | [`Word2Vec`](word2vec::Word2Vec), [`Glove`](glove::Glove), [`WordVectors`](word2vec::WordVectors) |
 //!
 //! Each method is an alias of [`Estimator`], where its `fit` and its setters are listed. Every fit
@@ -88,6 +89,7 @@ pub use kernel::Float;
 #[doc = include_str!("../docs/architecture.md")]
 #[doc = include_str!("../docs/word2vec.md")]
 #[doc = include_str!("../docs/guide.md")]
+#[doc = include_str!("../docs/streams.md")]
 struct Manual;
 
 /// Everything that a program needs: `use tercet::prelude::*`.
@@ -107,7 +109,7 @@ pub mod prelude {
         Class, ClassWeights, Curvature, Huber, KullbackLeibler, LogLoss, Loss, Poisson, Squared,
     };
     pub use crate::manifold::{Mds, MdsFit, Tsne, TsneFit};
-    pub use crate::matrix::{AsMatrix, AsVector, Block, Data, Matrix};
+    pub use crate::matrix::{AsMatrix, AsVector, Block, Data, Digest, Matrix};
     pub use crate::metrics::{self, ConfusionMatrix, Roc};
     pub use crate::model::{Differentiable, Model};
     pub use crate::neural::{

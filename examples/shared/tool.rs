@@ -96,6 +96,16 @@ impl Files {
         Ok(table)
     }
 
+    /// Hands `take` the user's table, batch by batch.
+    pub fn stream(&self, mut take: impl FnMut(Table) -> tercet::Result<()> + Send) -> Outcome {
+        self.refuse_to_overwrite_input()?;
+        let path = self.file.as_ref().ok_or("name the file to stream")?;
+        Ok(self.csv().text(&self.text).read_batches(path, |mut table| {
+            table.remove(&self.ignore)?;
+            take(table)
+        })?)
+    }
+
     /// The column to predict, which only the shipped table may leave unsaid.
     pub fn target<'a>(&self, given: &'a Option<String>, shipped: &'a str) -> Outcome<&'a str> {
         let target = given.as_deref().or(self.file.is_none().then_some(shipped));
@@ -136,11 +146,16 @@ impl Files {
         Pipeline::new().step(Imputer::median()).step(StandardScaler::new()).step(encoder)
     }
 
-    /// Saves the model and its plot.
-    pub fn keep(&self, tool: &str, fit: &(impl Persist + serde::Serialize), plot: Plot) -> Outcome {
+    pub fn keep_model(&self, tool: &str, fit: &(impl Persist + serde::Serialize)) -> Outcome {
         let path = place(&self.save, tool, "tercet");
         fit.save(&path)?;
         println!("\nModel: {}", path.display());
+        Ok(())
+    }
+
+    /// Saves the model and its plot.
+    pub fn keep(&self, tool: &str, fit: &(impl Persist + serde::Serialize), plot: Plot) -> Outcome {
+        self.keep_model(tool, fit)?;
         let path = place(&self.plot, tool, "svg");
         plot.save(&path)?;
         println!("Plot: {}", path.display());

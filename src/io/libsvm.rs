@@ -5,6 +5,7 @@ use std::path::Path;
 use ndarray::Array1;
 use sprs::CsMat;
 
+use super::batches::Handover;
 use super::chunks::{Chunk, Chunks, last_line_end};
 use super::decimal::leading_number;
 use super::excerpt;
@@ -95,6 +96,32 @@ impl Libsvm {
             return Err(Error::NoRows { path: path.into() });
         }
         Ok(self.assemble(all))
+    }
+
+    /// Hands `take` the rows in order, a few megabytes at a time, while the next are parsed.
+    ///
+    /// # Errors
+    /// Those of [`read`](Self::read), after any earlier batches; that of `take`, within
+    /// [`Error::InBatch`]; and if no [`width`](Self::width) is stated, since batches could differ in it.
+    pub fn read_batches(
+        &self,
+        path: impl AsRef<Path>,
+        mut take: impl FnMut(CsMat<f64>, Array1<f64>) -> Result<()> + Send,
+    ) -> Result<()> {
+        if self.width.is_none() {
+            return Err(Error::Undefined {
+                what: "the width of a batch",
+                when: "`Libsvm::width` does not state it",
+            });
+        }
+        let mut handover = Handover::default();
+        self.parse_file(path.as_ref(), |parts, _| {
+            let mut rows = Rows::default();
+            rows.add(parts, 1.0);
+            let (x, y) = self.assemble(rows);
+            handover.hand(y.len(), || take(x, y))
+        })?;
+        handover.finish(path.as_ref())
     }
 
     fn parse_file(

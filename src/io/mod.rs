@@ -2,6 +2,7 @@
 //!
 //! Any file may be gzipped. `docs/files.md` gives the rules by which each is read.
 
+mod batches;
 mod chunks;
 mod csv;
 mod decimal;

@@ -1,6 +1,7 @@
 //! Fitting a linear model to numbers, and what that returns.
 
 use std::f64::consts::TAU;
+use std::iter::once;
 
 use ndarray::{Array1, ArrayView1, Axis, aview1};
 use serde::{Deserialize, Serialize};
@@ -9,9 +10,9 @@ use crate::error::{Error, Result, consistent};
 use crate::estimator::{Estimator, Fitted};
 use crate::file::persist;
 use crate::kernel::Float;
-use crate::loss::{Link, Loss};
-use crate::matrix::{AsMatrix, AsVector, Data};
-use crate::model::{Coefficients, Linear};
+use crate::loss::{Link, Loss, Squared};
+use crate::matrix::{AsMatrix, AsVector, Data, Digest};
+use crate::model::{Coefficients, Linear, Model};
 use crate::optimizer::{Optimizer, Report};
 use crate::prior::{Penalty, Prior};
 
@@ -53,6 +54,32 @@ impl<L, O, P> Estimator<Linear, L, O, P> {
     {
         let Fitted { params, report, .. } = self.train(data)?;
         LinearFit::new((&self.loss, self.prior.penalty(data.total_weight())?), data, params, report)
+    }
+}
+
+impl<O, P> Estimator<Linear, Squared, O, P> {
+    /// Fits to the rows that a [`Digest`] has seen, which must have had a target.
+    pub fn fit_digest<F: Float>(&self, digest: &Digest<F>) -> Result<LinearFit<F>>
+    where
+        O: Optimizer<f64, Linear, Squared, P>,
+        P: Prior,
+    {
+        let (totals, center) = (digest.totals()?, self.model.fit_intercept);
+        let mean = totals.target_mean()?;
+        totals.with_stand_ins(center, |data| {
+            let Fitted { mut params, report, .. } = self.train(data)?;
+            if center {
+                params =
+                    Coefficients::through_means(once((params.parts().1, mean)), &totals.moments());
+                self.model.finish(data, &mut params)?;
+            }
+            LinearFit::new(
+                (&self.loss, self.prior.penalty(data.total_weight())?),
+                data,
+                params,
+                report,
+            )
+        })
     }
 }
 

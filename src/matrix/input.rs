@@ -44,6 +44,8 @@ pub struct Matrix<'a> {
     pub(super) storage: Storage<'a>,
     /// The stored columns that count, if not all do.
     pub(super) subset: Option<&'a ColumnSubset>,
+    /// The error in each column, if the rows stand in for others that were rounded.
+    pub(super) noise: Option<&'a [f64]>,
 }
 
 #[derive(Clone, Debug)]
@@ -135,7 +137,11 @@ impl<'a> Matrix<'a> {
     }
 
     fn new((rows, columns): (usize, usize), storage: Storage<'a>) -> Self {
-        Self { rows, columns, storage, subset: None }
+        Self { rows, columns, storage, subset: None, noise: None }
+    }
+
+    pub(super) fn with_noise(self, noise: &'a [f64]) -> Self {
+        Self { noise: Some(noise), ..self }
     }
 
     /// The same matrix, with nothing copied.
@@ -163,7 +169,12 @@ impl<'a> Matrix<'a> {
     /// Some of the columns, which each pass picks out as it goes.
     pub(crate) fn with_columns<'b>(&'b self, subset: &'b ColumnSubset) -> Matrix<'b> {
         let subset = Some(subset).filter(|subset| subset.len() < self.columns);
-        Matrix { columns: subset.map_or(self.columns, ColumnSubset::len), subset, ..self.view() }
+        Matrix {
+            columns: subset.map_or(self.columns, ColumnSubset::len),
+            subset,
+            noise: None,
+            ..self.view()
+        }
     }
 
     /// The transpose of dense input.

@@ -263,10 +263,11 @@ impl Moments {
     /// The root mean square of the error that each centred column may hold: the rounding of its
     /// stored values, which grows with their offset, and that of a factorisation.
     pub fn noise(&self, x: &Matrix) -> Vec<f64> {
-        let noise = |(mean, variance): (&f64, &f64)| {
-            2.0 * x.epsilon() * mean.hypot(variance.sqrt()) + 1e-13 * variance.sqrt()
+        let noise = |(j, (mean, variance)): (usize, (&f64, &f64))| {
+            let own = 2.0 * x.epsilon() * mean.hypot(variance.sqrt());
+            x.noise.map_or(own, |noise| noise[j]) + 1e-13 * variance.sqrt()
         };
-        self.means().iter().zip(&self.variances).map(noise).collect()
+        self.means().iter().zip(&self.variances).enumerate().map(noise).collect()
     }
 
     /// Explains variances that are not finite, or that are zero only through underflow.

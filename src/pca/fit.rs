@@ -9,8 +9,8 @@ use crate::error::{Error, Result, consistent};
 use crate::estimator::{Estimator, Fitted};
 use crate::file::{Check, Checked, Persist, kind_in, numbers};
 use crate::kernel::{self, Float};
-use crate::loss::Loss;
-use crate::matrix::{AsMatrix, AsVector, Data};
+use crate::loss::{Loss, Squared};
+use crate::matrix::{AsMatrix, AsVector, Data, Digest};
 use crate::optimizer::{Optimizer, Report};
 use crate::prior::NoPrior;
 
@@ -37,6 +37,23 @@ impl<const CENTERED: bool, L, O, P> Estimator<Subspace<CENTERED>, L, O, P> {
         P: NoPrior,
     {
         SubspaceFit::new(self.train(&Data::unlabeled(&x)?.weighted(&weights)?)?)
+    }
+}
+
+impl<const CENTERED: bool, O, P> Estimator<Subspace<CENTERED>, Squared, O, P> {
+    /// Fits to the rows that a [`Digest`] has seen. Any target is left out.
+    pub fn fit_digest<F: Float>(&self, digest: &Digest<F>) -> Result<SubspaceFit<F, CENTERED>>
+    where
+        O: Optimizer<f64, Subspace<CENTERED>, Squared, P>,
+        P: NoPrior,
+    {
+        let totals = digest.totals()?;
+        self.model.count_within(totals.rows.try_into().unwrap_or(usize::MAX), totals.columns())?;
+        let mut fitted = totals.with_stand_ins(CENTERED, |data| self.train(data))?;
+        if let Some(spread) = fitted.params.spread.as_mut().filter(|_| CENTERED) {
+            spread.moments = totals.moments();
+        }
+        SubspaceFit::new(fitted)
     }
 }
 

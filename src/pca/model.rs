@@ -25,6 +25,22 @@ impl<const CENTERED: bool> Subspace<CENTERED> {
     pub(super) fn new(wanted: Wanted) -> Self {
         Self { wanted, whiten: false }
     }
+
+    /// How many axes to start with, if data of this shape has so many.
+    pub(super) fn count_within(&self, rows: usize, columns: usize) -> Result<usize> {
+        let requested = match self.wanted {
+            Wanted::Count(count) => count,
+            Wanted::Share(share) => {
+                require(share > 0.0 && share <= 1.0, "share", share, "above 0 and at most 1")
+                    .map(|()| 1)?
+            }
+        };
+        require_count("components", requested)?;
+        if requested > rows.min(columns) {
+            return Err(Error::TooManyComponents { requested, rows, columns });
+        }
+        Ok(requested)
+    }
 }
 
 /// The parameters of a [`Subspace`]. As a flat list: V row by row, a row per feature, then b.
@@ -128,21 +144,11 @@ impl<const CENTERED: bool> Model for Subspace<CENTERED> {
 
     fn initialize(&self, data: &Data) -> Result<Axes> {
         let x = data.input();
-        let requested = match self.wanted {
-            Wanted::Count(count) => count,
-            Wanted::Share(share) => {
-                require(share > 0.0 && share <= 1.0, "share", share, "above 0 and at most 1")
-                    .map(|()| 1)?
-            }
-        };
-        let (rows, columns, total) = (x.rows(), x.columns(), data.total_weight());
-        require_count("components", requested)?;
+        let (columns, total) = (x.columns(), data.total_weight());
         if CENTERED && total <= 1.0 + 1e-9 {
             return Err(Error::TooFewRows { total });
         }
-        if requested > rows.min(columns) {
-            return Err(Error::TooManyComponents { requested, rows, columns });
-        }
+        let requested = self.count_within(x.rows(), columns)?;
         let mut values = kernel::zeroed(columns * (requested + 1));
         values[..columns * requested].fill_with(tall::random_directions(columns, 0));
         Ok(Axes {

@@ -45,6 +45,13 @@ impl<Fit> FittedPipeline<Fit> {
         Self(Checked(Parts { inputs, steps, model }))
     }
 
+    /// A pipeline of no steps, which finds a table's columns for `model` by these `names`. It fails
+    /// if a name comes twice.
+    pub fn with_names(names: impl IntoIterator<Item: ToString>, model: Fit) -> Result<Self> {
+        let columns = names.into_iter().map(|name| Column::numbers(name.to_string()));
+        Ok(Self::new(Schema::named(columns.collect())?, Vec::new(), model))
+    }
+
     /// The columns that it was fitted on, for [`Csv::like`](crate::io::Csv::like); none if they
     /// were a matrix's.
     pub fn inputs(&self) -> &[Column] {

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use super::{Training, step};
 use crate::error::{Error, Result, consistent};
 use crate::file::{Check, Checked, numbers};
-use crate::matrix::{Block, ColumnSubset, Matrix, Moments, Pass};
+use crate::kernel::Float;
+use crate::matrix::{ColumnSubset, Digest, Matrix, Moments};
 use crate::table::{Entry, Features, Mapping, RowMap, Schema};
 
 /// Gives each column of numbers a mean of 0 and a variance of 1, with the divisor n.
@@ -54,6 +55,12 @@ impl StandardScaler {
         })
     }
 
+    /// Learns from the rows that a [`Digest`] has seen.
+    pub fn fit_digest<F: Float>(&self, digest: &Digest<F>) -> Result<FittedScaler> {
+        let totals = digest.totals()?;
+        FittedScaler::of_matrix(self.standardize(&totals.moments(), totals.is_sparse))
+    }
+
     pub(crate) fn standardize(&self, moments: &Moments, is_sparse: bool) -> Vec<[f64; 2]> {
         let column = |(mean, variance): (f64, &f64)| {
             // What varies only in its last bits is constant, and must not be blown up.
@@ -93,40 +100,18 @@ impl MinMaxScaler {
 
     pub(crate) fn learn(&self, training: &Training) -> Result<FittedScaler> {
         FittedScaler::new(training, |x| {
-            let (weights, width) = (training.data.weights(), x.columns());
-            let none = if x.is_sparse() { [0.0; 2] } else { [f64::INFINITY, f64::NEG_INFINITY] };
-            let widen = |[low, high]: &mut [f64; 2], [below, above]: [f64; 2]| {
-                (*low, *high) = (
-                    if below < *low { below } else { *low },
-                    if above > *high { above } else { *high },
-                );
-            };
-            let visit = |(finite, ranges): &mut (bool, Vec<[f64; 2]>), block: &Block| {
-                let first = block.range().start;
-                block.for_each_entry(|i, j, value| {
-                    *finite &= value.is_finite();
-                    if weights.is_none_or(|weights| weights[first + i] > 0.0) {
-                        widen(&mut ranges[j], [value; 2]);
-                    }
-                })
-            };
-            let merge = |all: &mut (bool, Vec<[f64; 2]>), other: (bool, Vec<[f64; 2]>)| {
-                all.0 &= other.0;
-                all.1.iter_mut().zip(other.1).for_each(|(range, other)| widen(range, other));
-            };
-            let (finite, ranges) = Pass::new(x, 1).state_length(2 * width).fold(
-                || (true, vec![none; width]),
-                visit,
-                merge,
-            );
-            if !finite {
-                x.check_finite()?;
-            }
-            Ok(ranges
-                .into_iter()
-                .map(|[low, high]| [if x.is_sparse() { 0.0 } else { low }, high - low])
-                .collect())
+            Ok(Self::span(&x.ranges(training.data.row_weights())?, x.is_sparse()))
         })
+    }
+
+    /// Learns from the rows that a [`Digest`] has seen.
+    pub fn fit_digest<F: Float>(&self, digest: &Digest<F>) -> Result<FittedScaler> {
+        let totals = digest.totals()?;
+        FittedScaler::of_matrix(Self::span(&totals.ranges, totals.is_sparse))
+    }
+
+    fn span(ranges: &[[f64; 2]], is_sparse: bool) -> Vec<[f64; 2]> {
+        ranges.iter().map(|&[low, high]| [if is_sparse { 0.0 } else { low }, high - low]).collect()
     }
 }
 
@@ -169,6 +154,10 @@ impl FittedScaler {
             schema.explain(error)
         })?;
         Self::of(schema, numeric.into_iter().zip(measured))
+    }
+
+    fn of_matrix(columns: Vec<[f64; 2]>) -> Result<Self> {
+        Self::of(&Schema::Unnamed(columns.len()), columns.into_iter().enumerate())
     }
 
     pub(crate) fn of(

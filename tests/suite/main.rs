@@ -2,6 +2,7 @@
 
 mod clustering;
 mod density;
+mod digests;
 mod every_estimator;
 mod inference;
 mod least_squares;

@@ -10,10 +10,11 @@ mod write;
 use std::path::Path;
 
 use self::assembly::Assembly;
-use self::cells::Reading;
+use self::cells::{Reading, Role};
+use super::batches::Handover;
 use super::chunks::Chunks;
 use crate::error::{Error, Result, require};
-use crate::table::{Column, Table};
+use crate::table::{Column, Kind, Table};
 
 const MISSING: [&str; 14] = [
     "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", "null", "Null", "\\N",
@@ -117,6 +118,31 @@ impl Csv {
             .ok_or(Error::NoRows { path: chunks.path })
     }
 
+    /// Hands `take` the rows in order, a few megabytes at a time, while the next are parsed. Each
+    /// batch has its own categories.
+    ///
+    /// # Errors
+    /// Those of [`read`](Self::read), after any earlier batches; that of `take`, within
+    /// [`Error::InBatch`]; and a column that is numbers in one batch and text in another.
+    pub fn read_batches(
+        &self,
+        path: impl AsRef<Path>,
+        mut take: impl FnMut(Table) -> Result<()> + Send,
+    ) -> Result<()> {
+        let (mut chunks, reading) = self.open(path.as_ref())?;
+        let (mut handover, mut are_text) = (Handover::default(), vec![None; reading.roles.len()]);
+        reading.parse_all(&mut chunks, |parts, _| {
+            let mut assembly = Assembly::new(&reading);
+            assembly.add(parts, 1.0);
+            let table = assembly.finish()?;
+            handover.hand(table.rows(), || {
+                keep_kinds(&table, &reading.roles, &mut are_text)?;
+                take(table)
+            })
+        })?;
+        handover.finish(path.as_ref())
+    }
+
     fn open(&self, path: &Path) -> Result<(Chunks, Reading)> {
         let (separator, mark) = (self.separator.unwrap_or(','), self.decimal_mark.unwrap_or('.'));
         let is_usable = separator.is_ascii()
@@ -143,6 +169,22 @@ impl Csv {
     fn markers(&self) -> Vec<String> {
         self.missing.clone().unwrap_or_else(|| MISSING.map(String::from).into())
     }
+}
+
+/// Refuses a batch that takes an undecided column otherwise than those before it did.
+fn keep_kinds(table: &Table, roles: &[Role], are_text: &mut [Option<bool>]) -> Result<()> {
+    for ((column, &role), known) in table.columns().iter().zip(roles).zip(are_text) {
+        let is_text = match column.kind {
+            _ if role != Role::Undecided => continue,
+            Kind::Text(_) => true,
+            Kind::Numbers if !table.complete_rows([&column.name])?.is_empty() => false,
+            _ => continue,
+        };
+        if *known.get_or_insert(is_text) != is_text {
+            return Err(Error::ChangingColumn { column: column.name.clone() });
+        }
+    }
+    Ok(())
 }
 
 impl Table {

@@ -180,6 +180,19 @@ fn factorisations_and_maps_load_as_they_were_saved() {
 }
 
 #[test]
+fn a_digest_loads_as_it_was_saved() {
+    let ((x, new), mut digest) = (rows(), Digest::new());
+    digest.add(&x, x.column(0).pow2()).unwrap();
+    check("digest", digest, |digest| {
+        let mut both = digest.clone();
+        both.merge(digest)?;
+        let scaler = MinMaxScaler::new().fit_digest(digest)?;
+        Ok([flat(&Ridge::new(0.1).fit_digest(&both)?.predict(&new)?), flat(scaler.scales())]
+            .concat())
+    });
+}
+
+#[test]
 fn clusters_and_densities_load_as_they_were_saved() {
     let (x, new) = rows();
     check("k-means", KMeans::new(3).fit(&x).unwrap(), |fit| {
