@@ -31,7 +31,7 @@ struct Options {
     #[arg(long, default_value_t = 5)]
     folds: usize,
     /// Fit a file of any size in one pass, with no validation; every cell must be a number
-    #[arg(long, conflicts_with_all = ["ridge", "lasso", "folds", "plot", "load"])]
+    #[arg(long, conflicts_with_all = ["folds", "plot", "load"])]
     stream: bool,
     #[command(flatten)]
     files: Files,
@@ -82,7 +82,9 @@ fn train(
     Ok(fit)
 }
 
-fn stream(Options { target, files, .. }: &Options) -> Outcome<FittedPipeline<LinearFit>> {
+fn stream(
+    Options { target, ridge, lasso, files, .. }: &Options,
+) -> Outcome<FittedPipeline<LinearFit>> {
     let (target, mut digest, mut names) =
         (files.target(target, "alcohol")?, Digest::new(), Vec::new());
     files.stream(|mut table| {
@@ -90,9 +92,22 @@ fn stream(Options { target, files, .. }: &Options) -> Outcome<FittedPipeline<Lin
         names = table.names();
         digest.add(table.matrix()?, &y)
     })?;
-    let fit = FittedPipeline::with_names(names, LinearRegression::new().fit_digest(&digest)?)?;
+    let scaler = StandardScaler::new().fit_digest(&digest)?;
+    let mut line = match *lasso {
+        Some(alpha) => Lasso::new(alpha).fit_digest(&scaler.transform_digest(&digest)?)?,
+        None if *ridge != 0.0 => {
+            Ridge::new(*ridge).fit_digest(&scaler.transform_digest(&digest)?)?
+        }
+        None => LinearRegression::new().fit_digest(&digest)?,
+    };
+    let error = line.noise_variance().sqrt();
+    if lasso.is_some() || *ridge != 0.0 {
+        let slopes = &line.coefficients() / &scaler.scales();
+        line =
+            LinearFit::from_coefficients(&slopes, line.intercept() - slopes.dot(&scaler.shifts()))?;
+    }
+    let fit = FittedPipeline::with_names(names, line)?;
     explain(&fit, target)?;
-    let error = fit.model().noise_variance().sqrt();
     println!("\nOn the {} rows themselves\n  root mean squared error  {error:.4}", digest.rows());
     files.keep_model("regression", &fit)?;
     Ok(fit)

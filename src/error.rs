@@ -34,6 +34,10 @@ pub enum Error {
     #[error("the number of {what} in this batch is {found}, but in those before it is {expected}")]
     UnlikeBatch { what: &'static str, expected: usize, found: usize },
 
+    /// A source of batches did not give the same rows each time that it was read.
+    #[error("the rows differ from those of the first sweep; each sweep needs every row, once")]
+    ChangedSource,
+
     /// A list does not have one entry for each thing that it describes.
     #[error("{expected} {input} are needed, but {found} were given")]
     WrongCount { input: &'static str, expected: usize, found: usize },
@@ -250,6 +254,10 @@ pub enum Error {
     )]
     TwoSpellings { column: String, line: u64, spellings: Box<[String; 2]> },
 
+    /// A number that was to be a label or a category has more digits than f64 holds.
+    #[error("column {column:?} holds {value:e}, whose last digits are lost as a number; have the column read as text")]
+    LongIdentifier { column: String, value: f64 },
+
     /// Numbers were needed.
     #[error(
         "column {column:?} holds text, such as {example:?}, where numbers are needed; encode it with `OneHot`, or leave it out"
@@ -389,6 +397,10 @@ pub(crate) fn require(
 /// Checks that a model from outside has what it `needs`.
 pub(crate) fn consistent(holds: bool, needs: &'static str) -> Result<()> {
     holds.then_some(()).ok_or(Error::Inconsistent { needs })
+}
+
+pub(crate) fn same_in_batches(what: &'static str, expected: usize, found: usize) -> Result<()> {
+    (found == expected).then_some(()).ok_or(Error::UnlikeBatch { what, expected, found })
 }
 
 pub(crate) fn require_positive(name: &'static str, value: f64) -> Result<()> {

@@ -23,7 +23,7 @@
 //! | draw a map of the rows | [`Mds`](manifold::Mds), [`Tsne`](manifold::Tsne) |
 //! | find groups or outliers | [`KMeans`](kmeans::KMeans), a [density] |
 //! | fit a curved function | [`MlpClassifier`](neural::MlpClassifier), [`MlpRegressor`](neural::MlpRegressor) |
-//! | fit more rows than memory holds | [`Digest`](matrix::Digest) |
+//! | fit more rows than memory holds | [`Digest`](matrix::Digest), [`Sweep`](logistic::Sweep), [`partial_fit`](online) |
 //! | learn or query word vectors | [`Word2Vec`](word2vec::Word2Vec), [`Glove`](glove::Glove), [`WordVectors`](word2vec::WordVectors) |
 //!
 //! Each method is an alias of [`Estimator`], where its `fit` and its setters are listed. Every fit
@@ -68,6 +68,7 @@ pub mod word2vec;
 // Workflow
 pub mod io;
 pub mod metrics;
+pub mod online;
 pub mod pipeline;
 #[cfg(feature = "plot")]
 pub mod plot;

@@ -1,6 +1,8 @@
 """Runs one contender in a process of its own and reads its time and memory."""
 
 import json
+import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -12,6 +14,23 @@ from pathlib import Path
 from typing import Any
 
 HERE = Path(__file__).parent
+MANIFEST = """
+[package]
+name = "contender"
+edition = "2024"
+
+[workspace]
+
+[[bin]]
+name = "contender"
+path = {main}
+
+[dependencies]
+tercet = {{ path = {root}, features = ["npy"] }}
+ndarray = "0.17"
+rayon = "1"
+ndarray-npy = {{ version = "0.11", default-features = false }}
+"""
 
 
 @dataclass
@@ -27,8 +46,15 @@ class Entry:
 
 @cache
 def tercet_program() -> str:
-    """Build the Rust contender, with cargo's default optimised profile."""
-    command = ["cargo", "bench", "--bench", "race", "--no-run", "--message-format=json"]
+    """Build the Rust contender as users would: a project of its own, in the default profile."""
+    root = HERE.resolve().parents[1]
+    project = Path(os.environ.get("CARGO_TARGET_DIR", root / "target")) / "contender"
+    project.mkdir(parents=True, exist_ok=True)
+    shutil.copy(root / "Cargo.lock", project)
+    paths = {"root": json.dumps(str(root)), "main": json.dumps(str(HERE.resolve() / "main.rs"))}
+    (project / "Cargo.toml").write_text(MANIFEST.format(**paths))
+    command = ["cargo", "build", "--release", "--message-format=json-render-diagnostics"]
+    command += ["--manifest-path", str(project / "Cargo.toml")]
     output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
     messages = map(json.loads, output.splitlines())
     return str(next(m["executable"] for m in messages if m.get("executable")))
@@ -57,11 +83,23 @@ def measure(work: Callable[[], object]) -> dict[str, float]:
     """Give the median time of `work` and the most memory that its first run adds."""
     Path("/proc/self/clear_refs").write_text("5")
     before = memory("VmRSS")
-    times: list[float] = []
-    peak = 0
-    while sum(times) < 1 or (len(times) < 3 and sum(times) < 5):
-        start = time.perf_counter()
+    peaks: list[int] = []
+
+    def watched() -> None:
         work()
+        if not peaks:
+            peaks.append(memory("VmHWM") - before)
+
+    return {"seconds": median_time(1, watched)[0], "peak_bytes": peaks[0]}
+
+
+def median_time(least: float, work: Callable[[], Any]) -> tuple[float, Any]:
+    """Run `work` for `least` seconds, and three times unless that takes five times as long."""
+    times: list[float] = []
+    total = 0.0
+    while total < least or (len(times) < 3 and total < 5 * least):
+        result, start = None, time.perf_counter()
+        result = work()
         times.append(time.perf_counter() - start)
-        peak = memory("VmHWM") - before if len(times) == 1 else peak
-    return {"seconds": statistics.median(times), "peak_bytes": peak}
+        total += times[-1]
+    return statistics.median(times), result

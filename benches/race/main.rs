@@ -3,6 +3,8 @@
 mod matrices;
 mod measure;
 mod models;
+mod streams;
+mod survey;
 mod words;
 mod workflow;
 
@@ -16,6 +18,11 @@ fn main() -> Outcome {
         ["words", ref job @ ..] => words::run(job),
         ["workflow", task, folder] => workflow::run(task, folder.as_ref()),
         ["models", task, folder] => models::run(task, folder.as_ref()),
+        ["file", task, path] => streams::file(task, path.as_ref()),
+        ["batches", task, workload, folder] => streams::batches(task, workload, folder.as_ref()),
+        ["survey", folder, workload, form, ref calls @ ..] => {
+            survey::run(folder.as_ref(), workload, form, calls)
+        }
         _ => {
             eprintln!("The race is run by benches/race/run.");
             Ok(())

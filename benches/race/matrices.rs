@@ -27,7 +27,7 @@ pub fn run(arguments: &[&str]) -> Outcome {
     let job =
         Job { folder: Path::new(folder), task, workload, call, target, setting: setting.parse()? };
     if workload == "glosses" {
-        return job.run(&glosses(job.folder)?);
+        return job.run(&sparse(job.folder, workload)?);
     }
     let x: Array2<f64> = job.read("x")?;
     match form {
@@ -37,8 +37,8 @@ pub fn run(arguments: &[&str]) -> Outcome {
     }
 }
 
-pub fn glosses(folder: &Path) -> Outcome<CsMat<f64>> {
-    let path = |part| folder.join(format!("glosses.{part}.npy"));
+pub fn sparse(folder: &Path, workload: &str) -> Outcome<CsMat<f64>> {
+    let path = |part| folder.join(format!("{workload}.{part}.npy"));
     let indices = |part| {
         read_npy(path(part)).map(|values: Array1<i64>| values.mapv(|value| value as usize).to_vec())
     };

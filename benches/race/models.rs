@@ -8,7 +8,7 @@ use tercet::io::{read_npy, read_npy_vector};
 use tercet::prelude::*;
 
 use crate::Outcome;
-use crate::matrices::glosses;
+use crate::matrices::sparse;
 use crate::measure::{measure, measure_either};
 
 pub fn run(task: &str, folder: &Path) -> Outcome {
@@ -16,7 +16,7 @@ pub fn run(task: &str, folder: &Path) -> Outcome {
         read_npy::<f64>(folder.join(name)).map(|x| x.slice(s![..rows, ..]).to_owned())
     };
     let result = match task {
-        "nmf glosses" | "nmf glosses kl" => factorize(task, &glosses(folder)?)?,
+        "nmf glosses" | "nmf glosses kl" => factorize(task, &sparse(folder, "glosses")?)?,
         "nmf fashion" | "nmf fashion kl" | "nmf fashion transform" => {
             factorize(task, &first("fashion.x.npy", 10_000)?)?
         }

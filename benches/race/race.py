@@ -6,6 +6,8 @@ from pathlib import Path
 
 import matrices
 import models
+import streams
+import survey
 import words
 import workflow
 from harness import Entry
@@ -15,6 +17,7 @@ JOBS: dict[str, Callable[[Path], list[Entry]]] = {
     **matrices.JOBS,
     **models.JOBS,
     **workflow.JOBS,
+    **streams.JOBS,
     **words.jobs(),
 }
 
@@ -35,13 +38,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--folder", type=Path, required=True, help="where to keep the workloads")
     parser.add_argument("--list", action="store_true", help="name the jobs and stop")
+    parser.add_argument("--survey", action="store_true", help="time many calls on other inputs")
     parser.add_argument("parts", nargs="*", help="run the jobs whose name holds one; NAME$ ends it")
     options = parser.parse_args()
+    options.folder.mkdir(parents=True, exist_ok=True)
+    if options.survey:
+        survey.main(options.folder, options.parts)
+        return
     names = [name for name in JOBS if any(part in name + "$" for part in options.parts or [""])]
     if options.list or not names:
         print("\n".join(names or JOBS))
         return
-    options.folder.mkdir(parents=True, exist_ok=True)
     print("| job | contender | seconds | added MB | quality | tercet's lead |")
     print("|---|---|--:|--:|---|--:|")
     for name in names:

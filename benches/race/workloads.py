@@ -14,6 +14,7 @@ from scipy import signal, sparse
 from sklearn.datasets import dump_svmlight_file
 from sklearn.decomposition import PCA
 from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.preprocessing import normalize
 
 Parts = dict[str, NDArray[Any]]
 
@@ -72,12 +73,46 @@ def glosses() -> Parts:
     return {**whole, "data": x.data, "y": 2.0 * noun - 1, "binary": noun}
 
 
+def shuffled_glosses() -> Parts:
+    """The same in a random order, since the nouns come first."""
+    own = glosses()
+    order = np.random.default_rng(0).permutation(len(own["y"]))
+    x = sparse.csr_matrix((own["data"], own["indices"], own["indptr"]), tuple(own["shape"]))[order]
+    layout = {name: getattr(x, name).astype(np.int64) for name in ("indptr", "indices")}
+    return {**own, **layout, "data": x.data, "y": own["y"][order], "binary": own["binary"][order]}
+
+
+def many_classes(rows: int, columns: int, classes: int) -> Parts:
+    """Labels drawn from a softmax of such columns."""
+    own, rng = synthetic(rows, columns, 9), np.random.default_rng(classes)
+    scores = own["x"] @ rng.normal(0, 0.25, (columns, classes)) + rng.gumbel(size=(rows, classes))
+    return {**own, "binary": scores.argmax(axis=1)}
+
+
+def scattered(rows: int, columns: int, per_row: int) -> Parts:
+    """Sparse rows of unit length, whose columns are as uneven in use as words are."""
+    rng = np.random.default_rng([rows, columns])
+    places = np.arange(rows).repeat(per_row), (columns ** rng.random(rows * per_row)).astype(int)
+    x = normalize(sparse.csr_matrix((np.log1p(places[1]), places), (rows, columns)))
+    score = x @ (rng.normal(0, 3, columns) * (rng.random(columns) < 0.2))
+    layout = {name: np.array(getattr(x, name), np.int64) for name in ("indptr", "indices", "shape")}
+    labels = (rng.logistic(score) > 0).astype(np.int64)
+    return {**layout, "data": x.data, "y": rng.normal(3 + score, 1 / 3), "binary": labels}
+
+
 MAKERS: dict[str, Callable[[], Parts]] = {
     "tall": lambda: synthetic(1_000_000, 50, 25),
     "wide": lambda: synthetic(1_000, 20_000, 100),
     "small": lambda: synthetic(500, 10, 5),
+    "tiny": lambda: synthetic(60, 5, 3),
+    "square": lambda: synthetic(1201, 1201, 60),
+    "broad": lambda: synthetic(300, 9001, 20),
+    "odd": lambda: synthetic(150_001, 37, 11),
+    "classes": lambda: many_classes(30_000, 61, 40),
+    "sparse": lambda: scattered(60_000, 20_011, 30),
     "fashion": fashion,
     "glosses": glosses,
+    "shuffled-glosses": shuffled_glosses,
 }
 
 
@@ -91,7 +126,7 @@ def part(folder: Path, workload: str, name: str) -> NDArray[Any]:
 
 def matrix(folder: Path, workload: str, form: str = "f64") -> Any:
     """Load x as `f64`, `f32` or `column-major`."""
-    if workload == "glosses":
+    if workload.endswith(("glosses", "sparse")):
         data, indices, indptr, shape = (
             part(folder, workload, name) for name in ("data", "indices", "indptr", "shape")
         )

@@ -16,7 +16,7 @@ const LONGEST_HEADER: usize = 10_000;
 const PIECE: usize = 1 << 15;
 
 /// Reads a two-dimensional NumPy array of floats, integers or booleans, in either byte or memory
-/// order, as `F`. Needs the feature `npy`, which is on by default.
+/// order, as `F`. Needs the feature `npy`.
 ///
 /// # Errors
 /// If the file cannot be read, is damaged, or holds another type or number of dimensions.

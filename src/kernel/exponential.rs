@@ -63,6 +63,17 @@ impl<F: Float, S: Simd> Vector<F, S> {
         self.if_less(self.constant(floor), self.constant(0.0), exp)
     }
 
+    /// eˣ, eˣ − 1 and eˣ − 1 − x, for an x whose eˣ is finite. None loses digits near zero.
+    #[inline(always)]
+    pub fn exp_and_remainders(self) -> [Self; 3] {
+        let (zero, one, near) = (self.constant(0.0), self.constant(1.0), self.constant(0.3));
+        let falling = (zero - self.abs()).exp_non_positive();
+        let exp = self.if_less(zero, falling, one / falling);
+        let series = self * self * self.polynomial(&EXP_SERIES[2..]);
+        let excess = self.abs().if_less(near, series + self, exp - one);
+        [exp, excess, self.abs().if_less(near, series, excess - self)]
+    }
+
     /// ln(1 + x) and 1/(1 + x) for x in [0, 1], which share one division.
     #[inline(always)]
     pub fn ln_and_reciprocal_of_one_plus(self) -> (Self, Self) {

@@ -12,6 +12,7 @@ mod log_loss;
 mod nearest;
 mod nonnegative;
 mod pages;
+mod poisson;
 mod prefetch;
 mod product;
 #[allow(unsafe_code)]
@@ -39,6 +40,7 @@ pub(crate) use log_loss::{
 pub(crate) use nearest::{CLOUD, GaussianSum, TwoLeast, gaussian_sum, squared_distance, two_least};
 pub(crate) use nonnegative::{Sweeps, ratios};
 pub(crate) use pages::{room_for, zeroed, zeros};
+pub(crate) use poisson::poisson_loss;
 pub(crate) use prefetch::{Upcoming, prefetch};
 pub(crate) use product::{
     SparseRows, add_product, add_product_fetching, add_transposed_product,
@@ -49,4 +51,4 @@ pub(crate) use slices::{
     BYTE_ROWS, add_column_sums, add_moments, add_scaled, all_finite, byte_products, convert, dot,
     dots_with_rows, gather, place_of_largest, squared_length, squared_lengths, sum, transpose,
 };
-pub(crate) use steps::{Moving, combine, squash};
+pub(crate) use steps::{Moving, Stretch, combine, squash};

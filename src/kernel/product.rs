@@ -228,6 +228,16 @@ impl<'a, F: Float> SparseRows<'a, F> {
         (&self.columns[range.clone()], &self.values[range])
     }
 
+    /// Starts to fetch rows that will be read soon, given all those that are still to `come`.
+    #[inline]
+    pub fn fetch_ahead(self, come: &[usize]) {
+        come.get(12).into_iter().for_each(|&row| prefetch(&self.starts[row]));
+        if let Some((columns, values)) = come.get(6).map(|&row| self.row(row)) {
+            columns.iter().step_by(8).take(4).for_each(prefetch);
+            values.iter().step_by(8).take(4).for_each(prefetch);
+        }
+    }
+
     /// Each entry of row `i`, with the column of one some way ahead. A row's end cannot be
     /// predicted, so the processor would not start on those by itself.
     #[inline(always)]

@@ -1,5 +1,7 @@
 //! The updates of stochastic optimizers, and the activations of networks.
 
+use std::ops::Range;
+
 use super::{Float, dispatch::dispatch, vector::Vector};
 
 /// Some parameters, and what an optimizer keeps for each.
@@ -28,44 +30,49 @@ fn moved(value: f64, direction: f64, [reach, size]: [f64; 2], [l1, l2]: [f64; 2]
     (scaled - if kept < -threshold { -threshold } else { kept }) / (size + reach * l2)
 }
 
+/// Parameters that move together.
+pub(crate) struct Stretch {
+    pub at: Range<usize>,
+    /// The strengths of the L1 and the L2 penalty.
+    pub penalty: [f64; 2],
+    /// For Adam: these undo the pull of the running means towards their start at zero.
+    pub corrections: [f64; 2],
+}
+
 impl Moving<'_> {
-    pub fn by_momentum(self, momentum: f64, rate: f64, penalty: [f64; 2]) {
-        let n = self.values.len();
-        let (gradient, units, velocities) =
-            (&mut self.gradient[..n], &self.units[..n], &mut self.velocities[..n]);
-        let (values, reach) = (self.values, rate / (1.0 - momentum));
-        dispatch!(|_simd| for i in 0..n {
-            velocities[i] = flushed(momentum * velocities[i] + std::mem::take(&mut gradient[i]));
-            values[i] = moved(
-                values[i],
-                (1.0 - momentum) * velocities[i],
-                [reach * units[i] * units[i], 1.0],
-                penalty,
-            );
+    pub fn by_momentum(self, momentum: f64, rate: f64, stretches: &[Stretch]) {
+        let reach = rate / (1.0 - momentum);
+        dispatch!(|_simd| for &Stretch { ref at, penalty, .. } in stretches {
+            let (values, gradient) = (&mut self.values[at.clone()], &mut self.gradient[at.clone()]);
+            let (units, velocities) = (&self.units[at.clone()], &mut self.velocities[at.clone()]);
+            for i in 0..values.len() {
+                velocities[i] =
+                    flushed(momentum * velocities[i] + std::mem::take(&mut gradient[i]));
+                let direction = (1.0 - momentum) * velocities[i];
+                values[i] =
+                    moved(values[i], direction, [reach * units[i] * units[i], 1.0], penalty);
+            }
         })
     }
 
-    /// `corrections` undo the pull of the running means towards their start at zero.
     pub fn by_adam(
         self,
-        ([first, second], corrections): ([f64; 2], [f64; 2]),
+        [first, second]: [f64; 2],
         (rate, epsilon): (f64, f64),
-        penalty: [f64; 2],
+        stretches: &[Stretch],
     ) {
-        let n = self.values.len();
-        let (gradient, units, values) = (&mut self.gradient[..n], &self.units[..n], self.values);
-        let (velocities, squares) = (&mut self.velocities[..n], &mut self.squares[..n]);
-        dispatch!(|_simd| for i in 0..n {
-            let (g, unit) = (std::mem::take(&mut gradient[i]), units[i]);
-            velocities[i] = flushed(first * velocities[i] + (1.0 - first) * g);
-            squares[i] = flushed(second * squares[i] + (1.0 - second) * g * g);
-            let size = (squares[i] * corrections[1]).sqrt() * unit + epsilon;
-            values[i] = moved(
-                values[i],
-                velocities[i] * corrections[0],
-                [rate * unit * unit, size],
-                penalty,
-            );
+        dispatch!(|_simd| for &Stretch { ref at, penalty, corrections } in stretches {
+            let (values, gradient) = (&mut self.values[at.clone()], &mut self.gradient[at.clone()]);
+            let (units, velocities) = (&self.units[at.clone()], &mut self.velocities[at.clone()]);
+            let squares = &mut self.squares[at.clone()];
+            for i in 0..values.len() {
+                let (g, unit) = (std::mem::take(&mut gradient[i]), units[i]);
+                velocities[i] = flushed(first * velocities[i] + (1.0 - first) * g);
+                squares[i] = flushed(second * squares[i] + (1.0 - second) * g * g);
+                let size = (squares[i] * corrections[1]).sqrt() * unit + epsilon;
+                let direction = velocities[i] * corrections[0];
+                values[i] = moved(values[i], direction, [rate * unit * unit, size], penalty);
+            }
         })
     }
 }

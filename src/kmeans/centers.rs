@@ -17,6 +17,13 @@ pub struct Centroids {
     pub(super) seed: u64,
 }
 
+impl Centroids {
+    /// Enough rows to start from.
+    pub(super) fn sample_size(&self) -> usize {
+        self.clusters.saturating_mul(100).max(3000)
+    }
+}
+
 /// The parameters of [`Centroids`].
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Centers {

@@ -24,7 +24,7 @@ impl<L, O, P> Estimator<Centroids, L, O, P> {
         P: NoPrior,
     {
         let data = Data::unlabeled(&x)?;
-        Ok(KMeansFit::new(&data, self.train(&data)?))
+        Ok(KMeansFit::new(data.total_weight(), self.train(&data)?))
     }
 
     /// Fits with a weight for each row. A weight of 2 is a repeated row.
@@ -39,7 +39,7 @@ impl<L, O, P> Estimator<Centroids, L, O, P> {
         P: NoPrior,
     {
         let data = Data::unlabeled(&x)?.weighted(&weights)?;
-        Ok(KMeansFit::new(&data, self.train(&data)?))
+        Ok(KMeansFit::new(data.total_weight(), self.train(&data)?))
     }
 }
 
@@ -68,11 +68,8 @@ impl Check for Fit {
 persist!(KMeansFit<F>);
 
 impl<F: Float> KMeansFit<F> {
-    fn new(data: &Data, Fitted { params, report, .. }: Fitted<Centroids>) -> Self {
-        Self(
-            Checked(Fit { centers: params, total_weight: data.total_weight(), report }),
-            PhantomData,
-        )
+    pub(crate) fn new(total_weight: f64, Fitted { params, report, .. }: Fitted<Centroids>) -> Self {
+        Self(Checked(Fit { centers: params, total_weight, report }), PhantomData)
     }
 
     /// The centres, one to a row.

@@ -160,6 +160,7 @@ fn reassign(
 }
 
 /// What each cluster's rows add up to.
+#[derive(Clone)]
 pub(super) struct Totals {
     /// A row for each cluster: Σ share·x, then Σ share·‖x‖², Σ share, and what has been taken from
     /// those two.

@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use rand::{SeedableRng, rngs::Xoshiro256PlusPlus, seq::SliceRandom};
+use rand::{SeedableRng, rngs::Xoshiro256PlusPlus};
 
 use super::centers::{Centers, Centroids};
 use super::lloyd::{Change, Totals};
@@ -62,12 +62,10 @@ impl MiniBatch {
     ) -> Result<Report> {
         require_count("batch_size", self.batch_size)?;
         require_count("steps", self.steps)?;
-        let (x, mut random) = (data.input(), Xoshiro256PlusPlus::seed_from_u64(model.seed));
-        let mut order =
-            Vec::from_iter((0..x.rows()).filter(|&row| data.row_weights().share(row) > 0.0));
-        order.shuffle(&mut random);
+        let mut random = Xoshiro256PlusPlus::seed_from_u64(model.seed);
+        let order = data.shuffled_rows(&mut random);
         if model.initial.is_none() {
-            let sample = &order[..order.len().min((100 * model.clusters).max(3000))];
+            let sample = &order[..order.len().min(model.sample_size())];
             centers.offsets =
                 seeding::choose(centers, data, (model.clusters, Some(sample)), &mut random);
         }

@@ -4,6 +4,7 @@
 
 mod centers;
 mod fit;
+mod incremental;
 mod lloyd;
 mod mini_batch;
 mod seeding;

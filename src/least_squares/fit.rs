@@ -129,8 +129,7 @@ impl<F: Float> LinearFit<F> {
     pub fn from_coefficients(coefficients: impl AsVector<Elem = F>, intercept: F) -> Result<Self> {
         let weights = coefficients.as_vector().insert_axis(Axis(0));
         let params = Coefficients::known(weights, aview1(&[intercept]))?;
-        let (link, report) = (Link::Identity, Report::of_given_parameters());
-        Stored { params, link, noise_variance: 0.0, total_weight: 0.0, report }.try_into()
+        Self::assemble((params, Link::Identity), 0.0, 0.0, Report::of_given_parameters())
     }
 
     pub(crate) fn new(
@@ -139,20 +138,16 @@ impl<F: Float> LinearFit<F> {
         params: Coefficients,
         report: Report,
     ) -> Result<Self> {
-        let noise_variance = match loss.constant_curvature() {
-            Some(curvature) => {
-                2.0 * (report.objective - penalty.value(params.parts().1)).max(0.0) / curvature
-            }
-            None => {
-                let (predictions, weights) =
-                    (params.predict::<f64>(loss.link(), data.input())?, data.row_weights());
-                let square = |(row, (y, found)): (usize, (&f64, &f64))| {
-                    weights.share(row) * (y - found) * (y - found)
-                };
-                data.targets().iter().zip(&predictions).enumerate().map(square).sum()
-            }
-        };
-        let (link, total_weight) = (loss.link(), data.total_weight());
+        let variance = noise_variance((loss, penalty), data, &params, report.objective)?;
+        Self::assemble((params, loss.link()), variance, data.total_weight(), report)
+    }
+
+    pub(crate) fn assemble(
+        (params, link): (Coefficients, Link),
+        noise_variance: f64,
+        total_weight: f64,
+        report: Report,
+    ) -> Result<Self> {
         Stored { params, link, noise_variance, total_weight, report }.try_into()
     }
 
@@ -197,4 +192,21 @@ impl<F: Float> LinearFit<F> {
     pub fn report(&self) -> &Report {
         &self.report
     }
+}
+
+/// The mean squared residual of `params`, at which the objective is `value`.
+pub(crate) fn noise_variance(
+    (loss, penalty): (&impl Loss, Penalty),
+    data: &Data,
+    params: &Coefficients,
+    value: f64,
+) -> Result<f64> {
+    if let Some(curvature) = loss.constant_curvature() {
+        return Ok(2.0 * (value - penalty.value(params.parts().1)).max(0.0) / curvature);
+    }
+    let (predictions, weights) =
+        (params.predict::<f64>(loss.link(), data.input())?, data.row_weights());
+    let square =
+        |(row, (y, found)): (usize, (&f64, &f64))| weights.share(row) * (y - found).powi(2);
+    Ok(data.targets().iter().zip(&predictions).enumerate().map(square).sum())
 }

@@ -14,6 +14,7 @@ mod tall;
 mod wide;
 
 pub use fit::LinearFit;
+pub(crate) use fit::noise_variance;
 pub use normal_equation::NormalEquation;
 pub use outputs::MultiOutputFit;
 

@@ -127,6 +127,10 @@ impl<F: Float, C: Clone> LogisticFit<F, C> {
         if penalty.is_zero() && !loss.attains_minimum() && report.stop == Stop::Converged {
             separation::check(model, data, &params)?;
         }
+        Self::assemble(classes, params, report)
+    }
+
+    pub(crate) fn assemble(classes: Vec<C>, params: Coefficients, report: Report) -> Result<Self> {
         Stored { classes, params, threshold: 0.5, report }.try_into()
     }
 
@@ -146,7 +150,7 @@ impl<F: Float, C: Clone> LogisticFit<F, C> {
         let (classes, report) = (classes.into(), Report::of_given_parameters());
         consistent(classes.is_sorted_by(|a, b| a < b), "sorted, distinct classes")?;
         let params = Coefficients::known(coefficients.view(), intercepts.as_vector())?;
-        Stored { classes, params, threshold: 0.5, report }.try_into()
+        Self::assemble(classes, params, report)
     }
 
     pub(crate) fn params(&self) -> &Coefficients {
@@ -220,7 +224,7 @@ impl<F: Float, C: Clone> LogisticFit<F, C> {
 
 /// Checks a loaded classifier.
 pub(crate) fn check_scores(classes: usize, scores: usize) -> Result<()> {
-    let fits = classes > 1 && scores == if classes == 2 { 1 } else { classes };
+    let fits = classes > 1 && scores == Linear::scores_for(classes);
     consistent(fits, "one score for two classes, or one for each of more")
 }
 

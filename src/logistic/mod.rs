@@ -2,13 +2,16 @@
 //!
 //! `docs/logistic.md` derives the objective and the update.
 
+mod batches;
 mod fit;
 mod labels;
 mod separation;
+mod sweep;
 
 pub use fit::LogisticFit;
 pub(crate) use fit::{best_classes, check_scores, probabilities_of};
-pub(crate) use labels::{MOST_CLASSES, label};
+pub(crate) use labels::{MOST_CLASSES, distinct, label};
+pub use sweep::Sweep;
 
 use crate::estimator::Estimator;
 use crate::loss::{Class, LogLoss};

@@ -9,6 +9,7 @@
 use std::ops::ControlFlow;
 
 use ndarray::Array2;
+use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::loss::{Class, Loss};
@@ -27,19 +28,7 @@ pub(super) fn check(
     data: &Data<Class>,
     fitted: &Coefficients,
 ) -> Result<()> {
-    let (classes, weights) = (data.targets(), data.row_weights());
-    let margins_at = |params: &Coefficients| -> Result<Array2<f64>> {
-        let mut scores = model.predict(params, data.input())?;
-        for (i, mut row) in scores.rows_mut().into_iter().enumerate() {
-            let row = row.as_slice_mut().expect("scores are row-major");
-            to_margins(row, classes[i]);
-            if weights.share(i) == 0.0 {
-                row.fill(0.0);
-            }
-        }
-        Ok(scores)
-    };
-    if margins_at(fitted)?.iter().all(|&margin| margin < DECIDED) {
+    if margins(model, data, fitted)?.iter().all(|&margin| margin < DECIDED) {
         return Ok(());
     }
     let flat_enough = |progress: &Progress| match progress.objective < 1e-18 {
@@ -50,7 +39,7 @@ pub(super) fn check(
     let objective =
         Objective::new((model, &Shortfall, &Flat), data, Some(std::sync::Arc::new(flat_enough)))?;
     GradientDescent::new().steps(2000).minimize(&objective, &mut direction)?;
-    let margins = margins_at(&direction)?;
+    let margins = margins(model, data, &direction)?;
     match margins.indexed_iter().find(|(_, margin)| **margin > 0.1) {
         Some(((row, _), _)) if margins.iter().all(|&m| m > -LEVEL) => {
             Err(Error::Separation { row })
@@ -72,6 +61,58 @@ pub(super) fn check_by_descent(
     let objective = Objective::new((model, loss, &Flat), data, None)?;
     GradientDescent::new().steps(200).minimize(&objective, &mut rough)?;
     check(model, data, &rough)
+}
+
+/// The least and the greatest margin of rows that come in batches, and the row of the greatest.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Margins {
+    least: f64,
+    greatest: f64,
+    row: u64,
+}
+
+impl Margins {
+    pub fn of(model: &Linear<Class>, data: &Data<Class>, params: &Coefficients) -> Result<Self> {
+        let mut all = Self::default();
+        for ((row, _), &margin) in margins(model, data, params)?.indexed_iter() {
+            all.merge(Self { least: margin, greatest: margin, row: 0 }, row as u64);
+        }
+        Ok(all)
+    }
+
+    /// Adds rows that count from `first_row`.
+    pub fn merge(&mut self, other: Self, first_row: u64) {
+        self.least = self.least.min(other.least);
+        if other.greatest > self.greatest {
+            (self.greatest, self.row) = (other.greatest, first_row.saturating_add(other.row));
+        }
+    }
+
+    /// Fails if the coefficients are themselves such a direction, or if Newton's method
+    /// `is_drifting` along one.
+    pub fn check(&self, is_drifting: bool) -> Result<()> {
+        match self.greatest > DECIDED && (self.least >= 0.0 || is_drifting) {
+            true => Err(Error::Separation { row: self.row as usize }),
+            false => Ok(()),
+        }
+    }
+}
+
+/// A row of margins for each row of data; zeros if it has no weight.
+fn margins(
+    model: &Linear<Class>,
+    data: &Data<Class>,
+    params: &Coefficients,
+) -> Result<Array2<f64>> {
+    let mut scores = model.predict(params, data.input())?;
+    for (i, mut row) in scores.rows_mut().into_iter().enumerate() {
+        let row = row.as_slice_mut().expect("scores are row-major");
+        to_margins(row, data.targets()[i]);
+        if data.weight(i) == 0.0 {
+            row.fill(0.0);
+        }
+    }
+    Ok(scores)
 }
 
 fn to_margins(scores: &mut [f64], class: Class) {

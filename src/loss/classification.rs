@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Class, Curvature, Loss};
+use crate::error::{Error, Result, require_positive};
 use crate::kernel::{self, Float};
 
 /// Cross-entropy: minus the log of the probability that the scores give to the true class.
@@ -21,6 +22,27 @@ pub enum ClassWeights {
     Balanced,
     /// A positive factor for each class, in the order of the sorted labels.
     Each(Vec<f64>),
+}
+
+impl ClassWeights {
+    /// The factor for each class, given the total weight of its rows.
+    pub(crate) fn factors(&self, totals: &[f64]) -> Result<Vec<f64>> {
+        let (expected, mean) = (totals.len(), kernel::sum(totals) / totals.len() as f64);
+        let factors = match self {
+            Self::Equal => vec![1.0; expected],
+            Self::Balanced => totals.iter().map(|total| mean / total).collect(),
+            Self::Each(factors) => factors.clone(),
+        };
+        if factors.len() != expected {
+            return Err(Error::WrongCount {
+                input: "class weights",
+                expected,
+                found: factors.len(),
+            });
+        }
+        factors.iter().try_for_each(|&factor| require_positive("a class weight", factor))?;
+        Ok(factors)
+    }
 }
 
 // One impl per type, so that the kernels are compiled with this crate's optimisation level.

@@ -2,7 +2,7 @@
 
 use super::{Curvature, Link, Loss};
 use crate::error::{Error, Result, require_positive};
-use crate::kernel::Float;
+use crate::kernel::{self, Float};
 
 /// (ŷ − y)²/2: the negative log-likelihood of Gaussian noise, up to constants.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -85,20 +85,7 @@ impl Poisson {
 
 impl Loss for Poisson {
     fn evaluate(&self, scores: &[f64], targets: &[f64], values: &mut [f64], gradients: &mut [f64]) {
-        let outputs = values.iter_mut().zip(gradients);
-        for ((&score, &y), (value, gradient)) in scores.iter().zip(targets).zip(outputs) {
-            let bent = score.min(Self::LARGEST_SCORE);
-            (*value, *gradient) = match y > 1e-100 {
-                // In terms of ln(μ/y), a close fit to a large count keeps its digits.
-                true => {
-                    let ratio = bent - y.ln();
-                    let excess = ratio.exp_m1();
-                    (y * (excess - ratio), y * excess)
-                }
-                false => (bent.exp(), bent.exp()),
-            };
-            *value += (score - bent) * *gradient;
-        }
+        kernel::poisson_loss((scores, Self::LARGEST_SCORE), targets, values, gradients);
     }
 
     /// The larger of μ and y, since the curvature grows to y on the way to the minimum.

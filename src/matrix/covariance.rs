@@ -73,6 +73,14 @@ impl Covariance {
         rows.summarise(moments.origin.clone())
     }
 
+    /// The mean outer product of the rows [x − origin, 1], in the lower triangle of a square.
+    pub fn products_around(x: &Matrix, origin: Option<&Origin>, weights: RowWeights) -> Vec<f64> {
+        let rows = Rows { x, selection: None, y: &[], y_origin: &[], weights, center: true };
+        let mut lower = rows.sums(origin);
+        lower[rows.width().pow(2) - 1] = 1.0;
+        lower
+    }
+
     /// The mean squared loss of coefficients that are all zero.
     pub fn loss_at_zero(&self) -> f64 {
         self.targets.iter().map(|y| 0.5 * y.variance).sum()
@@ -83,12 +91,7 @@ impl Rows<'_> {
     /// Sums the outer products of the rows [x − origin, y − y_origin, 1]. The last column gives
     /// the means, which then correct the rest.
     fn summarise(&self, origin: Option<Origin>) -> Covariance {
-        let p = self.x.columns();
-        let pass = Pass::new(self.x, 1).select(self.selection);
-        let lower = match self.x.is_sparse() {
-            true => self.sparse_sums(pass.from(origin.as_ref())),
-            false => self.dense_sums(pass, origin.as_ref()),
-        };
+        let (p, lower) = (self.x.columns(), self.sums(origin.as_ref()));
         let row = |i: usize| &lower[i * self.width()..][..=i];
         let (squares, sums) = ((0..p).map(|j| row(j)[j]).collect(), row(self.width() - 1));
         let moments = Moments::from_sums(origin, sums[..p].to_vec(), squares, self.center);
@@ -108,6 +111,14 @@ impl Rows<'_> {
             TargetMoments { mean: origin + offset, variance: row(i)[i] - offset * offset, xy }
         };
         Covariance { xx, targets: (p..).zip(self.y_origin).map(target).collect(), moments }
+    }
+
+    fn sums(&self, origin: Option<&Origin>) -> Vec<f64> {
+        let pass = Pass::new(self.x, 1).select(self.selection);
+        match self.x.is_sparse() {
+            true => self.sparse_sums(pass.from(origin)),
+            false => self.dense_sums(pass, origin),
+        }
     }
 
     fn width(&self) -> usize {

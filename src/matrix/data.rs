@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use ndarray::ArrayView1;
+use rand::{rngs::Xoshiro256PlusPlus, seq::SliceRandom};
 
 use super::{AsMatrix, AsVector, Matrix, Pass, RowWeights};
 use crate::error::{Error, Result, require_count};
@@ -16,6 +17,8 @@ pub struct Data<'a, T: Clone = f64, I = Matrix<'a>> {
     targets: Cow<'a, [T]>,
     weights: Option<Cow<'a, [f64]>>,
     total_weight: f64,
+    /// At least how many classes there are, if the targets are classes.
+    classes: usize,
 }
 
 impl<'a> Data<'a> {
@@ -61,9 +64,75 @@ impl<'a> Data<'a> {
         }
         Ok(Self::from_input(x, rows))
     }
+
+    /// One of many batches, which is to have this many `targets`. `None` if it has no rows or no
+    /// weight, since the others may.
+    pub(crate) fn batch(
+        x: &'a (impl AsMatrix + ?Sized),
+        targets: impl Into<Option<usize>>,
+        weights: Option<Cow<'a, [f64]>>,
+    ) -> Result<Option<Self>> {
+        let x = x.as_matrix();
+        let (rows, columns) = (x.rows(), x.columns());
+        let data = Self::from_input(x, rows);
+        data.check_length("y", targets.into().unwrap_or(rows))?;
+        match weights.into_iter().try_fold(data, Self::with_weights) {
+            Err(Error::TotalWeight { total: 0.0 }) => Ok(None),
+            Ok(_) if rows == 0 => Ok(None),
+            Ok(_) if columns == 0 => Err(Error::Empty { rows, columns }),
+            data => data.map(Some),
+        }
+    }
+}
+
+/// Of rows whose targets are classes.
+impl Data<'_, u32> {
+    pub(crate) fn classes(&self) -> usize {
+        self.targets.iter().fold(self.classes, |most, &class| most.max(class as usize + 1))
+    }
+
+    /// For each class, the number of its rows that have weight, and their weight.
+    pub(crate) fn class_totals(&self, classes: usize) -> Vec<(u64, f64)> {
+        let mut totals = vec![(0, 0.0); classes];
+        for (row, &class) in self.targets.iter().enumerate() {
+            let (weight, (rows, total)) = (self.weight(row), &mut totals[class as usize]);
+            (*rows, *total) = (*rows + u64::from(weight > 0.0), *total + weight);
+        }
+        totals
+    }
+
+    /// Multiplies each row's weight by the factor of its class.
+    pub(crate) fn with_class_factors(self, factors: &[f64]) -> Result<Self> {
+        if factors.iter().all(|&factor| factor == 1.0) {
+            return Ok(self);
+        }
+        let weigh = |(row, &class): (usize, &u32)| self.weight(row) * factors[class as usize];
+        let weights = self.targets.iter().enumerate().map(weigh).collect();
+        self.with_weights(weights)
+    }
 }
 
 impl<'a, T: Clone> Data<'a, T> {
+    /// Says how many classes there are, for a batch that may lack the last.
+    pub(crate) fn with_classes(self, classes: usize) -> Self {
+        Self { classes, ..self }
+    }
+
+    /// The rows that have weight.
+    pub(crate) fn counted_rows(&self) -> Vec<usize> {
+        (0..self.input.rows()).filter(|&row| self.row_weights().share(row) > 0.0).collect()
+    }
+
+    pub(crate) fn shuffled_rows(&self, random: &mut Xoshiro256PlusPlus) -> Vec<usize> {
+        let mut rows = self.counted_rows();
+        rows.shuffle(random);
+        rows
+    }
+
+    pub(crate) fn weight(&self, row: usize) -> f64 {
+        self.weights().map_or(1.0, |weights| weights[row])
+    }
+
     /// Replaces the targets, as with a [`Class`](crate::loss::Class) for each row.
     pub fn with_targets<U: Clone>(self, targets: impl Into<Cow<'a, [U]>>) -> Result<Data<'a, U>> {
         let targets = targets.into();
@@ -73,6 +142,7 @@ impl<'a, T: Clone> Data<'a, T> {
             targets,
             weights: self.weights,
             total_weight: self.total_weight,
+            classes: self.classes,
         })
     }
 
@@ -110,6 +180,7 @@ impl<'a, T: Clone> Data<'a, T> {
             targets: self.targets().into(),
             weights: self.weights().map(Cow::from),
             total_weight: self.total_weight,
+            classes: self.classes,
         }
     }
 
@@ -150,7 +221,13 @@ impl<T: Clone, I> Data<'_, T, I> {
     /// An input that is not a matrix and holds its own targets, as a corpus does. It has no
     /// sample weights, and counts as `samples` samples.
     pub fn from_input(input: I, samples: usize) -> Self {
-        Self { input, targets: Cow::Borrowed(&[]), weights: None, total_weight: samples as f64 }
+        Self {
+            input,
+            targets: Cow::Borrowed(&[]),
+            weights: None,
+            total_weight: samples as f64,
+            classes: 0,
+        }
     }
 
     /// The input.

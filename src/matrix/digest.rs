@@ -2,13 +2,15 @@
 
 use std::marker::PhantomData;
 
-use ndarray::{Array1, Array2, Axis, aview1, concatenate, s};
+use ndarray::{Array1, Array2, ArrayView1, Axis, aview1, concatenate, s};
 use serde::{Deserialize, Serialize};
 
 use super::moments::weighted_means;
 use super::spectrum::LARGEST_SIDE;
-use super::{AsMatrix, AsVector, Centered, Covariance, Data, Matrix, Moments, Origin};
-use crate::error::{Error, Result, consistent};
+use super::{
+    AsMatrix, AsVector, Centered, Covariance, Data, Matrix, Moments, Origin, finite_values,
+};
+use crate::error::{Error, Result, consistent, same_in_batches};
 use crate::file::{Check, Checked, numbers, persist};
 use crate::kernel::{self, Float};
 use crate::linalg::{self, Cholesky};
@@ -60,10 +62,7 @@ impl<F: Float> Digest<F> {
 
     /// Adds the rows of `x`, with a number `y` for each.
     pub fn add(&mut self, x: impl AsMatrix<Elem = F>, y: impl AsVector<Elem = F>) -> Result<()> {
-        if x.as_matrix().rows() + y.as_vector().len() == 0 {
-            return Ok(());
-        }
-        self.absorb(&Totals::of(&Data::new(&x, &y)?)?)
+        self.add_batch(Data::batch(&x, y.as_vector().len(), None)?, Some(y.as_vector()))
     }
 
     /// The same with a weight for each row. A weight of 2 is a repeated row.
@@ -73,22 +72,22 @@ impl<F: Float> Digest<F> {
         y: impl AsVector<Elem = F>,
         weights: impl AsVector<Elem: Float>,
     ) -> Result<()> {
-        if x.as_matrix().rows() + y.as_vector().len() + weights.as_vector().len() == 0 {
-            return Ok(());
-        }
-        match Data::new(&x, &y)?.weighted(&weights) {
-            // Other batches may still have weight.
-            Err(Error::TotalWeight { total: 0.0 }) => Ok(()),
-            data => self.absorb(&Totals::of(&data?)?),
-        }
+        let weights = finite_values("weights", weights.as_vector())?;
+        self.add_batch(Data::batch(&x, y.as_vector().len(), Some(weights))?, Some(y.as_vector()))
     }
 
     /// Adds rows that have no target, for PCA and the scalers.
     pub fn add_unlabeled(&mut self, x: impl AsMatrix<Elem = F>) -> Result<()> {
-        if x.as_matrix().rows() == 0 {
-            return Ok(());
-        }
-        self.absorb(&Totals::of(&Data::unlabeled(&x)?)?)
+        self.add_batch(Data::batch(&x, None, None)?, None)
+    }
+
+    fn add_batch<'a>(
+        &mut self,
+        data: Option<Data<'a>>,
+        y: Option<ArrayView1<'a, F>>,
+    ) -> Result<()> {
+        let Some(data) = data else { return Ok(()) };
+        self.absorb(&Totals::of(&y.into_iter().try_fold(data, Data::with_numbers)?)?)
     }
 
     /// Adds all the rows that `other` has seen.
@@ -107,6 +106,22 @@ impl<F: Float> Digest<F> {
             None => other.clone(),
         }));
         Ok(())
+    }
+
+    /// That of the rows (x − shifts)/scales.
+    pub(crate) fn rescaled(&self, shifts: &[f64], scales: &[f64]) -> Result<Self> {
+        let mut totals = self.totals()?.clone();
+        if totals.columns() != shifts.len() {
+            return Err(Error::WrongWidth { expected: shifts.len(), found: totals.columns() });
+        }
+        for (j, (shift, scale)) in shifts.iter().zip(scales).enumerate() {
+            totals.ranges[j] = totals.ranges[j].map(|end| (end - shift) / scale);
+            totals.origin[j] = (totals.origin[j] - shift) / scale;
+            totals.offsets[j] /= scale;
+            totals.factor.column_mut(j).mapv_inplace(|entry| entry / scale);
+        }
+        totals.check().map_err(|_| Error::Overflow { quantity: "a scaled column" })?;
+        Ok(Self { totals: Some(Checked(totals)), precision: PhantomData })
     }
 
     pub(crate) fn totals(&self) -> Result<&Totals> {
@@ -193,20 +208,8 @@ impl Totals {
     /// With shares a and b of the weight, and δ between the means, the covariance of both is
     /// a·C₁ + b·C₂ + ab·δδᵀ: that of the two factors and δ, stacked (Chan, Golub and LeVeque, 1979).
     fn merged(&self, other: &Self) -> Result<Self> {
-        if other.columns() != self.columns() {
-            return Err(Error::UnlikeBatch {
-                what: "columns",
-                expected: self.columns(),
-                found: other.columns(),
-            });
-        }
-        if other.targets() != self.targets() {
-            return Err(Error::UnlikeBatch {
-                what: "targets",
-                expected: self.targets(),
-                found: other.targets(),
-            });
-        }
+        same_in_batches("columns", self.columns(), other.columns())?;
+        same_in_batches("targets", self.targets(), other.targets())?;
         let weight = self.weight + other.weight;
         if !weight.is_finite() {
             return Err(Error::TotalWeight { total: weight });

@@ -116,7 +116,7 @@ impl<'a> Matrix<'a> {
         Self::new(view.dim(), storage)
     }
 
-    fn sparse<F: Float>(view: CsMatView<'a, F>) -> Self {
+    pub(super) fn sparse<F: Float>(view: CsMatView<'a, F>) -> Self {
         let csr = if view.is_csr() {
             let (starts, columns, values) = view.into_raw_storage();
             // A slice of a matrix's rows keeps its parent's offsets.

@@ -117,7 +117,7 @@ impl Origin {
     /// the others; `None` if that is zero everywhere, which lets blocks be read in place.
     ///
     /// From a reach of 1, a shifted column is mostly non-zero, so sparse rows stay sparse.
-    fn of_far_columns(means: &[f64], variances: &[f64], reach: f64) -> Option<Self> {
+    pub(crate) fn of_far_columns(means: &[f64], variances: &[f64], reach: f64) -> Option<Self> {
         let far = |&j: &usize| means[j].abs() > reach * variances[j].sqrt();
         let shifted_columns: Vec<usize> = (0..means.len()).filter(far).collect();
         let mut values = vec![0.0; means.len()];
@@ -212,6 +212,17 @@ impl Moments {
         origin: Option<Origin>,
         center: bool,
     ) -> Self {
+        let mut offsets = Self::powers(pass.from(origin.as_ref()), columns, weights);
+        let squares = offsets.split_off(columns);
+        Self::from_sums(origin, offsets, squares, center)
+    }
+
+    /// The mean of each column measured from `origin`, and then that of its square.
+    pub fn around(x: &Matrix, origin: Option<&Origin>, weights: RowWeights) -> Vec<f64> {
+        Self::powers(Pass::new(x, 1).from(origin), x.columns(), weights)
+    }
+
+    fn powers(pass: Pass, columns: usize, weights: RowWeights) -> Vec<f64> {
         let add = |block: &Block, both: &mut [f64]| {
             let (sums, squares) = both.split_at_mut(columns);
             let mut shares = Vec::new();
@@ -224,13 +235,11 @@ impl Moments {
                 }),
             }
         };
-        let mut offsets = pass.from(origin.as_ref()).sum(2 * columns, add);
-        let squares = offsets.split_off(columns);
-        Self::from_sums(origin, offsets, squares, center)
+        pass.sum(2 * columns, add)
     }
 
     /// From the mean and the mean square of each column, both taken around `origin`.
-    pub(super) fn from_sums(
+    pub fn from_sums(
         origin: Option<Origin>,
         mut offsets: Vec<f64>,
         mut variances: Vec<f64>,

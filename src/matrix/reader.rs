@@ -157,6 +157,10 @@ impl<F: Float> Reader<F> {
         self.starts.push(0);
         let mut kept = (Vec::new(), Vec::new());
         for position in rows {
+            source
+                .selection
+                .into_iter()
+                .for_each(|selection| all.fetch_ahead(&selection[position..]));
             let (mut columns, mut values) = all.row(source.row_index(position));
             if let Some(subset) = source.x.subset {
                 let count = subset.filter((columns, values), &mut kept);

@@ -27,9 +27,8 @@ struct Stored {
 }
 
 impl From<Coefficients> for Stored {
-    fn from(mut params: Coefficients) -> Self {
-        params.move_origin(None);
-        Self { outputs: params.outputs, values: params.values }
+    fn from(params: Coefficients) -> Self {
+        Self { outputs: params.outputs, values: params.without_origin().values }
     }
 }
 
@@ -45,6 +44,15 @@ impl TryFrom<Stored> for Coefficients {
 }
 
 impl Coefficients {
+    pub(crate) fn from_flat(values: Vec<f64>, outputs: usize, origin: Option<Origin>) -> Self {
+        Self { values, outputs, origin }
+    }
+
+    pub(crate) fn without_origin(mut self) -> Self {
+        self.move_origin(None);
+        self
+    }
+
     /// From a user's row of `weights` and intercept for each score.
     pub(crate) fn known<F: Float>(
         weights: ArrayView2<F>,

@@ -78,10 +78,13 @@ impl LinearTarget for f64 {
 
 impl LinearTarget for Class {
     fn scores_per_row(data: &Data<Class>) -> usize {
-        match data.targets().iter().fold(0, |last, &class| class.max(last)) {
-            0 | 1 => 1,
-            last => last as usize + 1,
-        }
+        Linear::scores_for(data.classes())
+    }
+}
+
+impl Linear<Class> {
+    pub(crate) fn scores_for(classes: usize) -> usize {
+        if classes <= 2 { 1 } else { classes }
     }
 }
 
@@ -95,11 +98,11 @@ impl<T: LinearTarget> Model for Linear<T> {
     fn initialize(&self, data: &Data<T>) -> Result<Coefficients> {
         data.check_length("y", data.targets().len().min(data.input().rows()))?;
         let outputs = T::scores_per_row(data);
-        Ok(Coefficients {
-            values: vec![0.0; (data.input().columns() + 1) * outputs],
+        Ok(Coefficients::from_flat(
+            vec![0.0; (data.input().columns() + 1) * outputs],
             outputs,
-            origin: None,
-        })
+            None,
+        ))
     }
 
     fn finish(&self, _: &Data<T>, params: &mut Coefficients) -> Result<()> {

@@ -66,7 +66,7 @@ impl Check for Fit {
 persist!(AutoencoderFit<F>);
 
 impl<F: Float> AutoencoderFit<F> {
-    fn new(Fitted { params: layers, report, .. }: Fitted<Network<Itself>>) -> Self {
+    pub(crate) fn new(Fitted { params: layers, report, .. }: Fitted<Network<Itself>>) -> Self {
         Self(Checked(Fit { layers, report }), PhantomData)
     }
 

@@ -52,10 +52,17 @@ impl<L, O, P> Estimator<Network<Numbers>, L, O, P> {
         O: Optimizer<f64, Network<Numbers>, L, P>,
         P: Prior,
     {
-        let (mut model, link) = (self.model.clone(), self.loss.link());
-        model.link = link;
-        let Fitted { params: layers, report, .. } = self.train_model(&model, data)?;
-        Ok(MlpRegressorFit(Checked(Regression { layers, link, report }), PhantomData))
+        self.train_model(&self.linked_model(), data).map(MlpRegressorFit::new)
+    }
+
+    /// The model, told what its scores stand for.
+    pub(crate) fn linked_model(&self) -> Network<Numbers>
+    where
+        L: Loss,
+    {
+        let mut model = self.model.clone();
+        model.link = self.loss.link();
+        model
     }
 }
 
@@ -81,6 +88,10 @@ impl Check for Regression {
 persist!(MlpRegressorFit<F>);
 
 impl<F: Float> MlpRegressorFit<F> {
+    pub(crate) fn new(Fitted { model, params: layers, report }: Fitted<Network<Numbers>>) -> Self {
+        Self(Checked(Regression { layers, link: model.link, report }), PhantomData)
+    }
+
     /// ŷ for each row of `x`. It fails if `x` has the wrong width or is not finite.
     pub fn predict(&self, x: impl AsMatrix<Elem = F>) -> Result<Array1<F>> {
         let mut scores = self.layers().apply(&x.as_matrix(), 0..self.layers().depth())?;
@@ -168,7 +179,7 @@ impl<F: Float, C> Persist for MlpClassifierFit<F, C> {
 }
 
 impl<F: Float, C: Clone> MlpClassifierFit<F, C> {
-    fn new(
+    pub(crate) fn new(
         classes: Vec<C>,
         Fitted { params: layers, report, .. }: Fitted<Network<Classes>>,
     ) -> Self {

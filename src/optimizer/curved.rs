@@ -1,6 +1,6 @@
 //! The objective of a linear model with its second derivatives, for Newton-like methods.
 
-use super::landscape::{Flattened, Landscape, Point};
+use super::landscape::{Flattened, Point, RowByRow};
 use super::{Objective, Preconditioner, Sampling};
 use crate::error::Result;
 use crate::kernel::{self, add_scaled};
@@ -10,7 +10,7 @@ use crate::model::{Coefficients, Linear, LinearShape, LinearTarget};
 use crate::prior::Penalty;
 
 pub(super) struct Curved<'a> {
-    pub landscape: Box<dyn Landscape + 'a>,
+    pub landscape: Box<dyn RowByRow + 'a>,
     pub x: &'a Matrix<'a>,
     pub shape: LinearShape,
     pub penalty: Penalty,

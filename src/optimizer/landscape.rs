@@ -57,9 +57,6 @@ pub(super) trait Landscape {
     /// Fills in the point's value and gradient.
     fn evaluate(&mut self, point: &mut Point) -> Result<()>;
 
-    /// The same, and writes the curvatures that the landscape was made with.
-    fn evaluate_curved(&mut self, point: &mut Point, curvatures: &mut [f64]) -> Result<()>;
-
     /// The same, and finds the units for steps near the point.
     fn survey(&mut self, point: &mut Point) -> Result<Preconditioner>;
 
@@ -71,6 +68,17 @@ pub(super) trait Landscape {
 
     /// The objective that counts as zero in a search that starts at `first_value`.
     fn negligible(&self, first_value: f64) -> f64;
+}
+
+/// [`Landscape::negligible`].
+pub(super) fn negligible(may_fall_for_ever: bool, first_value: f64) -> f64 {
+    f64::max(if may_fall_for_ever { 1e-3 * first_value.abs() } else { 0.0 }, f64::MIN_POSITIVE)
+}
+
+/// A landscape whose rows are at hand.
+pub(super) trait RowByRow: Landscape {
+    /// Evaluates the point, and writes the curvatures that the landscape was made with.
+    fn evaluate_curved(&mut self, point: &mut Point, curvatures: &mut [f64]) -> Result<()>;
 }
 
 pub(super) struct Flattened<'a, 'b, M: Differentiable, L, P> {
@@ -103,13 +111,15 @@ impl<'a, 'b, M: Differentiable, L: Loss<f64, M::Target>, P> Flattened<'a, 'b, M,
     }
 }
 
+impl<M: Differentiable, L: Loss<f64, M::Target>, P> RowByRow for Flattened<'_, '_, M, L, P> {
+    fn evaluate_curved(&mut self, point: &mut Point, out: &mut [f64]) -> Result<()> {
+        self.evaluate_with(point, Curvatures { out, exact: self.exact })
+    }
+}
+
 impl<M: Differentiable, L: Loss<f64, M::Target>, P> Landscape for Flattened<'_, '_, M, L, P> {
     fn evaluate(&mut self, point: &mut Point) -> Result<()> {
         self.evaluate_with(point, Curvatures::none())
-    }
-
-    fn evaluate_curved(&mut self, point: &mut Point, out: &mut [f64]) -> Result<()> {
-        self.evaluate_with(point, Curvatures { out, exact: self.exact })
     }
 
     fn survey(&mut self, point: &mut Point) -> Result<Preconditioner> {
@@ -138,9 +148,8 @@ impl<M: Differentiable, L: Loss<f64, M::Target>, P> Landscape for Flattened<'_, 
     }
 
     fn negligible(&self, first_value: f64) -> f64 {
-        let may_fall_for_ever =
-            self.objective.penalty.is_zero() && !self.objective.loss.attains_minimum();
-        f64::max(if may_fall_for_ever { 1e-3 * first_value.abs() } else { 0.0 }, f64::MIN_POSITIVE)
+        let Objective { penalty, loss, .. } = self.objective;
+        negligible(penalty.is_zero() && !loss.attains_minimum(), first_value)
     }
 }
 

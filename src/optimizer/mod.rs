@@ -2,9 +2,11 @@
 
 mod coordinate_descent;
 mod curved;
+mod expansion;
 mod extrapolation;
 mod gradient;
 mod gradient_descent;
+mod incremental;
 mod landscape;
 mod lbfgs;
 mod line_search;
@@ -18,8 +20,12 @@ mod stochastic;
 mod units;
 
 pub use coordinate_descent::CoordinateDescent;
+pub(crate) use expansion::{Bend, Expansion};
 pub(crate) use extrapolation::Extrapolation;
 pub use gradient_descent::GradientDescent;
+pub(crate) use gradient_descent::Swept;
+pub use incremental::Incremental;
+pub(crate) use incremental::share_of_latest;
 pub use lbfgs::Lbfgs;
 pub(crate) use monitor::{Monitor, Tolerance, adjustable_limits};
 pub use newton::Newton;

@@ -32,7 +32,12 @@ pub(crate) enum Sampling {
 impl Preconditioner {
     /// A diagonal M: a positive curvature for each parameter.
     pub fn diagonal(curvatures: Vec<f64>) -> Self {
-        Self { blocks: vec![Units::diagonal(curvatures)], outputs: 1 }
+        Self::of_block(Units::diagonal(curvatures), 1)
+    }
+
+    /// The same `units` for each of `outputs`.
+    pub(super) fn of_block(units: Units, outputs: usize) -> Self {
+        Self { blocks: vec![units], outputs }
     }
 
     /// The covariance of x plus `l2`, with the rows weighted by `curvatures`: one for each row, or

@@ -59,10 +59,21 @@ impl Units {
                 .then(|| sampled_covariance(x, &moments, (weights, wanted), center));
             (moments, sampled)
         };
-        let mass = weights.total;
+        let means = center.then(|| moments.means_from(shape.origin.as_ref()));
+        Ok(Self::of_moments(weights.total, (means, &moments.variances), covariance, l2))
+    }
+
+    /// The same from the `mass` of the curvatures and what they weight. There are `means` if there
+    /// is an intercept.
+    pub fn of_moments(
+        mass: f64,
+        (means, variances): (Option<Vec<f64>>, &[f64]),
+        covariance: Option<Array2<f64>>,
+        l2: f64,
+    ) -> Self {
         // A constant column has no gradient, so any unit will do.
         let unit = |variance: &f64| Some(mass * variance + l2).filter(|&d| d > 0.0).unwrap_or(1.0);
-        let mut diagonal: Vec<f64> = moments.variances.iter().map(unit).collect();
+        let mut diagonal: Vec<f64> = variances.iter().map(unit).collect();
         let whole = covariance.and_then(|covariance| {
             let mut matrix = covariance * mass;
             for (j, exact) in diagonal.iter_mut().enumerate() {
@@ -72,10 +83,22 @@ impl Units {
             }
             Cholesky::new(matrix.view()).map(|factor| (matrix, factor))
         });
-        let intercept =
-            center.then(|| Intercept { means: moments.means_from(shape.origin.as_ref()), mass });
         let (matrix, factor) = whole.unzip();
-        Ok(Self { diagonal, matrix, factor, intercept })
+        Self { diagonal, matrix, factor, intercept: means.map(|means| Intercept { means, mass }) }
+    }
+
+    /// A Hessian of all the parameters, with the least excess that makes duplicate columns solvable.
+    pub fn whole(mut matrix: Array2<f64>) -> Self {
+        let diagonal = Vec::from_iter(matrix.diag().iter().map(|&d| if d > 0.0 { d } else { 1.0 }));
+        let factor = [1e-12, 1e-9, 1e-6].into_iter().find_map(|excess| {
+            matrix
+                .diag_mut()
+                .iter_mut()
+                .zip(&diagonal)
+                .for_each(|(to, d)| *to = d * (1.0 + excess));
+            Cholesky::new(matrix.view())
+        });
+        Self { diagonal, matrix: factor.is_some().then_some(matrix), factor, intercept: None }
     }
 
     /// Frees what only a step under an L1 penalty needs.
@@ -153,7 +176,8 @@ impl Units {
             return length;
         };
         let view = matrix.view();
-        let mut lasso = Quadratic::new(&view, penalty, w.to_vec(), g.to_vec());
+        let mut lasso =
+            Quadratic::new(&view, penalty, w.to_vec(), g.to_vec()).penalizing(penalized);
         let tolerance = 1e-6 * lasso.round(f64::INFINITY);
         (g.iter_mut().zip(lasso.solve(tolerance)).zip(w))
             .for_each(|((d, new), old)| *d = new - old);

@@ -102,6 +102,7 @@ impl OneHot {
             return Err(Error::InColumn { name: schema.name(j), cause: Box::new(cause) });
         }
         let mut values: Vec<f64> = tally.values.into_iter().map(|(value, _)| value).collect();
+        schema.require_distinct(j, &values)?;
         if let Some(words) = schema.categories(j) {
             values.sort_by_key(|&code| &words[code as usize]);
         }

@@ -185,6 +185,12 @@ impl FittedScaler {
         aview1(&self.0.scales)
     }
 
+    /// The digest of the scaled rows, with no second pass over them. A prior then treats all the
+    /// columns alike.
+    pub fn transform_digest<F: Float>(&self, digest: &Digest<F>) -> Result<Digest<F>> {
+        digest.rescaled(&self.0.shifts, &self.0.scales)
+    }
+
     /// Takes scaled rows back to their own units.
     pub fn inverse_transform<X: Features>(&self, x: X) -> Result<X::Owned> {
         let unscaling = Unscaling(&self.0);

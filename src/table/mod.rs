@@ -157,14 +157,13 @@ impl Table {
         self.complete_column(j).map(Array1::from)
     }
 
-    /// A column as text, whatever it holds. It fails if a value is missing.
+    /// A column as text, whatever it holds. It fails if a value is missing, or is a whole number too
+    /// long for f64 to tell from its neighbours.
     pub fn labels(&self, name: &str) -> Result<Array1<String>> {
         let j = self.find(name)?;
-        Ok(self
-            .complete_column(j)?
-            .into_iter()
-            .map(|x| self.schema.text(j, x).into_owned())
-            .collect())
+        let values = self.complete_column(j)?;
+        self.schema.require_distinct(j, &values)?;
+        Ok(values.into_iter().map(|x| self.schema.text(j, x).into_owned()).collect())
     }
 
     /// Takes a column out as [`numbers`](Self::numbers): a target to predict from the rest.

@@ -146,6 +146,16 @@ impl Schema {
         }
     }
 
+    /// For numbers that are to serve as categories. Long identifiers were rounded as they were read,
+    /// so different ones could pass for the same.
+    pub fn require_distinct(&self, j: usize, values: &[f64]) -> Result<()> {
+        const FIRST_INEXACT: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
+        match values.iter().find(|x| x.abs() >= FIRST_INEXACT) {
+            Some(&value) => Err(Error::LongIdentifier { column: self.name(j), value }),
+            None => Ok(()),
+        }
+    }
+
     /// The column of each name: the one that has it exactly, or else in another letter case.
     pub fn find(&self, names: impl IntoIterator<Item: AsRef<str>>) -> Result<Vec<usize>> {
         let own = self.names();

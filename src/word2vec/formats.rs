@@ -54,7 +54,7 @@ impl WordVectors {
         self.write(path.as_ref(), |row, bytes| {
             for &value in row {
                 bytes.push(b' ');
-                bytes.extend(ryu::Buffer::new().format_finite(value).as_bytes());
+                bytes.extend(zmij::Buffer::new().format_finite(value).as_bytes());
             }
         })
     }

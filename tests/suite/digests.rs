@@ -60,6 +60,12 @@ proptest! {
             let (found, fit) = (found.unwrap(), fit.unwrap());
             assert_close(found.scales(), fit.scales(), 1e-10);
             assert_close(found.shifts(), fit.shifts(), 1e-10);
+            let ridge = Ridge::new(0.3);
+            assert_close(
+                &linear_parameters(&ridge.fit_digest(&fit.transform_digest(&digest).unwrap()).unwrap()),
+                &linear_parameters(&ridge.fit(fit.transform(&x).unwrap(), &y).unwrap()),
+                1e-10,
+            );
         }
     }
 }

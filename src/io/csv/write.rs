@@ -1,13 +1,21 @@
 //! Writes a table as CSV.
 
 use std::borrow::Cow;
+use std::io;
+use std::ops::Range;
 use std::path::Path;
+
+use csv::{ByteRecord, Writer};
+use rayon::prelude::*;
 
 use super::numerals;
 use crate::error::Result;
 use crate::file;
-use crate::matrix::Pass;
+use crate::matrix::Matrix;
 use crate::table::{Features, Table};
+
+/// The cells that one thread turns into text at a time.
+const RUN: usize = 1 << 13;
 
 impl Table {
     /// Writes the table as CSV, gzipped if the name ends in `.gz`. Numbers read back exactly, and a
@@ -21,30 +29,47 @@ impl Table {
     pub fn save_csv(&self, path: impl AsRef<Path>) -> Result<()> {
         self.schema.require_settled()?;
         let (x, width) = (self.table_view().matrix, self.schema.width());
+        let (run, rows) = (RUN.div_ceil(width.max(1)), if width > 0 { x.rows() } else { 0 });
+        let lines = |&first: &usize| self.lines(&x, first..rows.min(first + run));
         file::save(path.as_ref(), |out| {
-            let (mut out, mut digits) = (csv::Writer::from_writer(out), ryu::Buffer::new());
-            let mut written =
-                out.write_record(self.names().iter().map(|name| inert(name).into_owned()));
-            let mut write_row = |row: &[f64]| {
-                for (j, &x) in row.iter().enumerate() {
-                    match self.schema.categories(j) {
-                        None if !x.is_nan() => {
-                            out.write_field(digits.format(x).trim_end_matches(".0"))?
-                        }
-                        _ => out.write_field(&*inert(&self.schema.text(j, x)))?,
-                    }
-                }
-                out.write_record(None::<&str>)
-            };
-            Pass::new(&x, 1).block_rows(8).for_each(|block| {
-                if written.is_ok() && width > 0 {
-                    written = block.to_dense().chunks(width).try_for_each(&mut write_row);
-                }
-            });
-            written?;
-            out.flush()
+            let mut header = Writer::from_writer(Vec::new());
+            header.write_record(self.names().iter().map(|name| inert(name).into_owned()))?;
+            out.write_all(&finish(header)?)?;
+            let firsts = Vec::from_iter((0..rows).step_by(run));
+            for round in firsts.chunks(16 * rayon::current_num_threads()) {
+                let texts: Vec<_> = match round {
+                    [only] => vec![lines(only)],
+                    _ => round.par_iter().map(lines).collect(),
+                };
+                texts.into_iter().try_for_each(|text| out.write_all(&text?))?;
+            }
+            Ok(())
         })
     }
+
+    fn lines(&self, x: &Matrix, rows: Range<usize>) -> io::Result<Vec<u8>> {
+        let values = x.dense_rows(None, &Vec::from_iter(rows));
+        let mut out = Writer::from_writer(Vec::with_capacity(20 * values.len()));
+        let (mut record, mut digits) = (ByteRecord::new(), zmij::Buffer::new());
+        for row in values.rows() {
+            record.clear();
+            for (j, &x) in row.iter().enumerate() {
+                match self.schema.categories(j) {
+                    None if !x.is_nan() => {
+                        let number = digits.format(x).as_bytes();
+                        record.push_field(number.strip_suffix(b".0").unwrap_or(number));
+                    }
+                    _ => record.push_field(inert(&self.schema.text(j, x)).as_bytes()),
+                }
+            }
+            out.write_byte_record(&record)?;
+        }
+        finish(out)
+    }
+}
+
+fn finish(writer: Writer<Vec<u8>>) -> io::Result<Vec<u8>> {
+    writer.into_inner().map_err(csv::IntoInnerError::into_error)
 }
 
 fn inert(text: &str) -> Cow<'_, str> {

@@ -2,8 +2,10 @@
 
 mod accelerated;
 mod momentum;
+mod swept;
 mod textbook;
 
+pub(crate) use self::swept::Swept;
 use super::landscape::{Flattened, Landscape};
 use super::monitor::adjustable_limits;
 use super::{Objective, Optimizer, Report, Tolerance};
@@ -62,6 +64,12 @@ impl GradientDescent {
         self.steps = Some(steps);
         self
     }
+
+    pub(crate) fn validate(&self) -> Result<()> {
+        self.limits.validate()?;
+        require_count("steps", self.steps.unwrap_or(1))?;
+        require_positive("learning_rate", self.learning_rate.unwrap_or(1.0))
+    }
 }
 
 impl<M: Differentiable, L: Loss<f64, M::Target>, P: Prior> Optimizer<f64, M, L, P>
@@ -72,11 +80,9 @@ impl<M: Differentiable, L: Loss<f64, M::Target>, P: Prior> Optimizer<f64, M, L, 
         objective: &Objective<f64, M, L, P>,
         params: &mut M::Params,
     ) -> Result<Report> {
-        self.limits.validate()?;
-        require_count("steps", self.steps.unwrap_or(1))?;
-        match self.learning_rate {
-            Some(rate) => require_positive("learning_rate", rate)?,
-            None => objective.model.recenter(params, objective.data, Origin::ITERATIVE_REACH),
+        self.validate()?;
+        if self.is_tuned() {
+            objective.model.recenter(params, objective.data, Origin::ITERATIVE_REACH);
         }
         let monitor = objective.monitor(self.limits).with_budget(self.steps);
         let start = params.as_ref().to_vec();

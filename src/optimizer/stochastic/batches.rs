@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 
 use super::rules::Stepper;
+use super::sightings::Sightings;
 use crate::error::Result;
 use crate::loss::Loss;
 use crate::matrix::{Block, Matrix, Origin, Pass};
@@ -15,6 +16,8 @@ use crate::prior::Penalty;
 const PART_ROWS: usize = 64;
 const PART_WORK: usize = 1 << 20;
 const MOST_PARTS: usize = 16;
+/// The length of the trials that choose a rate.
+pub(super) const TRIAL_STEPS: usize = 300;
 
 /// The rows to train on, cut into batches.
 pub(super) struct Batches<'a, 'b, M: Differentiable, L> {
@@ -45,20 +48,17 @@ impl<'a, 'b, M: Differentiable, L: Loss<f64, M::Target>> Batches<'a, 'b, M, L> {
     pub fn new(
         objective: &'a Objective<'b, f64, M, L, ()>,
         params: &M::Params,
-        order: Vec<usize>,
-        most: usize,
+        (order, most): (Vec<usize>, usize),
+        sightings: &mut Sightings,
     ) -> Self {
         let (x, weights) = (objective.data.input(), objective.data.row_weights());
         // Even batches, since a tiny last one would be all noise.
         let size = order.len().div_ceil(order.len().div_ceil(most));
         let chances = |width| {
-            let mut counts = vec![0.0; x.columns()];
-            let pass = Pass::new(x, 1).from(objective.model.origin(params)).select(Some(&order));
-            pass.for_each(|block| block.for_each_entry(|_, j, _| counts[j] += 1.0));
-            (
-                width,
-                counts.into_iter().map(|count| chance_in_batch(count, order.len(), size)).collect(),
-            )
+            let pass = Pass::new(x, 1).from(objective.model.origin(params));
+            sightings
+                .add(pass.select(Some(&order[..]).filter(|own| own.len() < x.rows())), x.columns());
+            (width, sightings.chances(size))
         };
         let lazy =
             objective.model.parameters_per_column(params).filter(|_| x.is_sparse()).map(chances);
@@ -73,6 +73,16 @@ impl<'a, 'b, M: Differentiable, L: Loss<f64, M::Target>> Batches<'a, 'b, M, L> {
         self.order.len().div_ceil(self.size)
     }
 
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    /// How many steps cost as much as reading every parameter.
+    pub fn steps_per_reading(&self) -> usize {
+        let x = self.objective.data.input();
+        x.columns() / (self.size * x.entries() / x.rows()).max(1)
+    }
+
     /// The objective on the rows to train on.
     pub fn whole_value(&self, params: &M::Params) -> Result<f64> {
         self.value_of_first(params, self.order.len())
@@ -84,6 +94,11 @@ impl<'a, 'b, M: Differentiable, L: Loss<f64, M::Target>> Batches<'a, 'b, M, L> {
             params,
             if self.is_dear { self.order.len().min(2048) } else { self.order.len() },
         )
+    }
+
+    /// An estimate from a few of them.
+    pub fn rough_value(&self, params: &M::Params) -> Result<f64> {
+        self.value_of_first(params, self.order.len().min(256))
     }
 
     fn value_of_first(&self, params: &M::Params, rows: usize) -> Result<f64> {
@@ -130,22 +145,12 @@ impl<'a, 'b, M: Differentiable, L: Loss<f64, M::Target>> Batches<'a, 'b, M, L> {
         self.objective.add_block(params, (block, targets), sums, Curvatures::none());
     }
 
-    /// Halves the rate for as long as a short run from `params` ends lower for it.
-    pub fn choose_rate(&self, params: &M::Params, stepper: &Stepper, boldest: f64) -> Result<f64> {
-        let (mut best, start) = ((f64::INFINITY, boldest), self.value(params)?);
-        for rate in (0..60).map(|halvings| boldest * 0.5f64.powi(halvings)) {
-            let mut tried = params.clone();
-            self.advance(&mut tried, &mut stepper.clone(), 300, &|step| {
-                rate * (1.0 - step as f64 / 300.0)
-            });
-            let value = self.value(&tried)?;
-            // Of two rates that do nearly as well, the bolder gets further in a long run.
-            if best.0 <= start && value > best.0 - 0.01 * best.0.abs() {
-                break;
-            }
-            best = (value, rate);
-        }
-        Ok(best.1)
+    /// The objective after a short run from `params`, at a `rate` that falls to zero.
+    pub fn trial(&self, params: &M::Params, stepper: &Stepper, rate: f64) -> Result<f64> {
+        let (mut tried, rate_at) =
+            (params.clone(), |step| rate * (1.0 - step as f64 / TRIAL_STEPS as f64));
+        self.advance(&mut tried, &mut stepper.clone(), (TRIAL_STEPS, &rate_at), &mut |_, _| ());
+        self.value(&tried)
     }
 
     /// Takes a step on each batch. It returns the objective after that; or, if that is dear and
@@ -157,20 +162,21 @@ impl<'a, 'b, M: Differentiable, L: Loss<f64, M::Target>> Batches<'a, 'b, M, L> {
         rate_at: &dyn Fn(usize) -> f64,
         is_last: bool,
     ) -> Result<f64> {
-        let on_the_way = self.advance(params, stepper, self.steps(), rate_at);
+        let on_the_way = self.advance(params, stepper, (self.steps(), rate_at), &mut |_, _| ());
         match self.is_dear && !is_last {
             true => Ok(on_the_way + self.objective.penalty_value(params)),
             false => self.whole_value(params),
         }
     }
 
-    /// Takes `steps` steps, going round the rows again if need be, and returns their mean loss.
-    fn advance(
+    /// Takes `steps` steps, going round the rows again if need be, and returns their mean loss. It
+    /// shows `follow` the parameters after each.
+    pub fn advance(
         &self,
         params: &mut M::Params,
         stepper: &mut Stepper,
-        steps: usize,
-        rate_at: &dyn Fn(usize) -> f64,
+        (steps, rate_at): (usize, &dyn Fn(usize) -> f64),
+        follow: &mut dyn FnMut(usize, &[f64]),
     ) -> f64 {
         let Objective { model, data, penalty, .. } = *self.objective;
         let (length, penalized, origin) =
@@ -183,7 +189,7 @@ impl<'a, 'b, M: Differentiable, L: Loss<f64, M::Target>> Batches<'a, 'b, M, L> {
         let mut parts: Vec<_> =
             (0..1 << count.ilog2()).map(|_| (Part::new(length), Default::default())).collect();
         let mut last_seen = vec![usize::MAX; self.lazy.as_ref().map_or(0, |lazy| lazy.1.len())];
-        let mut seen = Vec::new();
+        let (mut seen, mut stretches) = (Vec::new(), Vec::new());
         for (step, rows) in self.order.chunks(self.size).cycle().take(steps).enumerate() {
             let scale = self.order.len() as f64 / (rows.len() as f64 * self.share);
             let pass = |rows| Self::pass(data.input(), origin.as_ref(), rows);
@@ -209,21 +215,24 @@ impl<'a, 'b, M: Differentiable, L: Loss<f64, M::Target>> Batches<'a, 'b, M, L> {
             let mut gradients: Vec<_> =
                 parts.iter_mut().map(|(part, _)| &mut part.sums.gradient[..]).collect();
             let (gradient, others) = gradients.split_first_mut().expect("there is a part");
-            let mut take = |set, penalty| {
-                stepper.step(set, (rate_at(step), penalty), params.as_mut(), (gradient, others))
-            };
+            let rate = rate_at(step);
             let lazy = self.lazy.as_ref().map_or(0, |(width, chances)| {
                 // A rare column takes its whole share of the penalty when it does appear.
-                for &j in &seen {
-                    take(
-                        (2 + j, j * width..(j + 1) * width),
-                        Penalty { l1: penalty.l1 / chances[j], l2: penalty.l2 / chances[j] },
-                    );
-                }
+                let stretch = |&j: &usize| {
+                    let own = Penalty { l1: penalty.l1 / chances[j], l2: penalty.l2 / chances[j] };
+                    stepper.stretch((2 + j, j * width..(j + 1) * width), own)
+                };
+                stretches.clear();
+                stretches.extend(seen.iter().map(stretch));
+                stepper.step_each(&stretches, rate, (params.as_mut(), gradient));
                 width * chances.len()
             });
+            let mut take = |set, penalty| {
+                stepper.step(set, (rate, penalty), params.as_mut(), (gradient, others))
+            };
             take((0, lazy..penalized), penalty);
             take((1, penalized..length), Penalty::default());
+            follow(step, params.as_ref());
         }
         parts.iter().map(|(part, _)| part.sums.loss).sum::<f64>() / steps as f64
     }
@@ -231,10 +240,4 @@ impl<'a, 'b, M: Differentiable, L: Loss<f64, M::Target>> Batches<'a, 'b, M, L> {
     fn pass<'c>(x: &'c Matrix<'c>, origin: Option<&'c Origin>, rows: &'c [usize]) -> Pass<'c> {
         Pass::new(x, 1).from(origin).select(Some(rows))
     }
-}
-
-/// The chance that `size` of `rows` rows, drawn without replacement, hold one of `count` marked ones.
-fn chance_in_batch(count: f64, rows: usize, size: usize) -> f64 {
-    let (draws, marked) = (size.min(count as usize), count.max(size as f64));
-    1.0 - (0..draws).map(|drawn| (1.0 - marked / (rows - drawn) as f64).max(0.0)).product::<f64>()
 }

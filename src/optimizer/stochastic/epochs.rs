@@ -25,6 +25,31 @@ pub(super) struct Plan {
     pub early_stopping: Option<(f64, usize)>,
 }
 
+pub(super) enum Rate {
+    Known(f64),
+    AtMost(f64),
+}
+
+impl Rate {
+    /// Halves a bound for as long as a `trial` from an objective of `start` ends lower for it.
+    pub fn choose(self, start: f64, trial: impl Fn(f64) -> Result<f64>) -> Result<f64> {
+        let boldest = match self {
+            Self::Known(rate) => return Ok(rate),
+            Self::AtMost(rate) => rate,
+        };
+        let mut best = (f64::INFINITY, boldest);
+        for rate in (0..60).map(|halvings| boldest * 0.5f64.powi(halvings)) {
+            let value = trial(rate)?;
+            // Of two rates that do nearly as well, the bolder gets further in a long run.
+            if best.0 <= start && value > best.0 - 0.01 * best.0.abs() {
+                break;
+            }
+            best = (value, rate);
+        }
+        Ok(best.1)
+    }
+}
+
 impl Schedule {
     fn validate(self) -> Result<()> {
         match self {
@@ -36,7 +61,7 @@ impl Schedule {
         }
     }
 
-    fn factor(self, done: f64, epochs: usize) -> f64 {
+    pub(super) fn factor(self, done: f64, epochs: usize) -> f64 {
         match self {
             Self::Constant => 1.0,
             Self::Linear => 1.0 - done / epochs as f64,
@@ -57,31 +82,37 @@ impl Plan {
         early_stopping: None,
     };
 
+    pub fn is_tuned(&self) -> bool {
+        self.learning_rate.is_none()
+    }
+
+    pub fn validate(&self, rule: Rule) -> Result<()> {
+        require_positive("learning_rate", self.learning_rate.unwrap_or(1.0))?;
+        require_count("batch_size", self.batch_size)?;
+        require_count("epochs", self.epochs.unwrap_or(1))?;
+        rule.validate().and(self.schedule.map_or(Ok(()), Schedule::validate))
+    }
+
     pub fn run<M: Differentiable, L: Loss<f64, M::Target>>(
         &self,
         rule: Rule,
         objective: &Objective<f64, M, L, ()>,
         params: &mut M::Params,
     ) -> Result<Report> {
-        let is_tuned = self.learning_rate.is_none();
+        self.validate(rule)?;
+        let is_tuned = self.is_tuned();
         let schedule =
             self.schedule.unwrap_or(if is_tuned { Schedule::Linear } else { Schedule::Constant });
-        require_positive("learning_rate", self.learning_rate.unwrap_or(1.0))?;
-        require_count("batch_size", self.batch_size)?;
-        require_count("epochs", self.epochs.unwrap_or(1))?;
-        rule.validate().and(schedule.validate())?;
-
         if is_tuned {
             objective.model.recenter(params, objective.data, 0.0);
         }
         let mut random = Xoshiro256PlusPlus::seed_from_u64(self.seed);
-        let (weights, rows) = (objective.data.row_weights(), objective.data.input().rows());
-        let mut order = Vec::from_iter((0..rows).filter(|&row| weights.share(row) > 0.0));
-        order.shuffle(&mut random);
+        let mut order = objective.data.shuffled_rows(&mut random);
         let held_out = self.hold_out(&mut order)?;
-        let mut batches = Batches::new(objective, params, order, self.batch_size);
-        let (start, mut stepper, mut rate) =
-            self.first_step(rule, (objective, &batches), params)?;
+        let mut batches =
+            Batches::new(objective, params, (order, self.batch_size), &mut Default::default());
+        let (start, mut stepper, rate) = self.first_step(rule, (objective, &batches), params)?;
+        let mut rate = rate.choose(start, |rate| batches.trial(params, &stepper, rate))?;
 
         let epochs = self.epochs.unwrap_or((10_000 / batches.steps()).clamp(10, 2000));
         let (mut history, mut stop, mut retries) = (Vec::new(), Stop::BudgetSpent, 0);
@@ -94,10 +125,7 @@ impl Plan {
                 |step| rate * schedule.factor(epoch as f64 + step as f64 / steps as f64, epochs);
             let value = batches.epoch(params, &mut stepper, &rate_at, epoch + 1 == epochs)?;
             batches.order.shuffle(&mut random);
-            // Noise may lift the objective a little, and for a while.
-            let rise = (value - start) / start.abs().max(f64::MIN_POSITIVE);
-            let allowed = if is_tuned || epoch + 1 == epochs { 1.0 } else { 1e9 };
-            if rise.is_nan() || rise > allowed {
+            if is_too_high(value, start, is_tuned || epoch + 1 == epochs) {
                 let diverged = Error::Diverged { unit: "epoch", iteration: epoch + 1 };
                 (*params, stepper) = before.filter(|_| retries < 100).ok_or(diverged)?;
                 (rate, retries) = (0.5 * rate, retries + 1);
@@ -142,12 +170,12 @@ impl Plan {
     }
 
     /// The objective at the start, and the stepper and the rate to start with.
-    fn first_step<M: Differentiable, L: Loss<f64, M::Target>>(
+    pub fn first_step<M: Differentiable, L: Loss<f64, M::Target>>(
         &self,
         rule: Rule,
         (objective, batches): (&Objective<f64, M, L, ()>, &Batches<M, L>),
         params: &mut M::Params,
-    ) -> Result<(f64, Stepper, f64)> {
+    ) -> Result<(f64, Stepper, Rate)> {
         let (model, mut start) = (objective.model, Point::new(params.as_ref().to_vec()));
         let units = if model.adam_rate().is_some() {
             start.value = batches.value(params)?;
@@ -157,20 +185,28 @@ impl Plan {
             Flattened::new(objective, params).survey(&mut start)?
         };
         if let Some(rate) = self.learning_rate {
-            return Ok((start.value, Stepper::new(rule, &vec![1.0; start.at.len()], 1e-8), rate));
+            return Ok((
+                start.value,
+                Stepper::new(rule, &vec![1.0; start.at.len()], 1e-8),
+                Rate::Known(rate),
+            ));
         }
         let scale = (2.0 * start.value.abs()).sqrt().max(1e-150);
         let stepper = Stepper::new(rule, &units.curvatures(start.at.len()), 1e-8 * scale);
         let rate = match (rule, model.adam_rate()) {
-            (Rule::Adam(_), Some(rate)) => rate * scale,
-            (Rule::Adam(_), None) => batches.choose_rate(params, &stepper, scale)?,
+            (Rule::Adam(_), Some(rate)) => Rate::Known(rate * scale),
+            (Rule::Adam(_), None) => Rate::AtMost(scale),
             // Such a model's units bound its curvature loosely.
-            (Rule::Momentum(momentum), hint) => batches.choose_rate(
-                params,
-                &stepper,
-                (1.0 - momentum) * if hint.is_some() { 512.0 } else { 2.0 },
-            )?,
+            (Rule::Momentum(momentum), hint) => {
+                Rate::AtMost((1.0 - momentum) * if hint.is_some() { 512.0 } else { 2.0 })
+            }
         };
         Ok((start.value, stepper, rate))
     }
+}
+
+/// Noise may lift the objective a little above its `start`, and unless one `is_strict` for a while.
+pub(super) fn is_too_high(value: f64, start: f64, is_strict: bool) -> bool {
+    let rise = (value - start) / start.abs().max(f64::MIN_POSITIVE);
+    rise.is_nan() || rise > if is_strict { 1.0 } else { 1e9 }
 }

@@ -3,10 +3,13 @@
 mod batches;
 mod epochs;
 mod rules;
+mod sightings;
+mod underway;
 
 use self::epochs::Plan;
 use self::rules::Rule;
-use super::{Objective, Optimizer, Report};
+use self::underway::Underway;
+use super::{Incremental, Objective, Optimizer, Report};
 use crate::error::Result;
 use crate::loss::Loss;
 use crate::model::Differentiable;
@@ -158,7 +161,33 @@ macro_rules! stochastic {
             }
 
             fn chooses_its_budget(&self) -> bool {
-                self.plan.learning_rate.is_none()
+                self.plan.is_tuned()
+            }
+        }
+
+        impl<M, L, P> Incremental<M, L, P> for $optimizer
+        where
+            M: Differentiable<Params: Send>,
+            L: Loss<f64, M::Target>,
+            P: Prior,
+        {
+            type State = Underway<M::Params>;
+
+            fn first_rows(&self, model: &M) -> usize {
+                // A network takes its scales from the rows, whoever sets the rate.
+                if self.plan.is_tuned() || model.adam_rate().is_some() { 1024 } else { 1 }
+            }
+
+            fn begin(&self, objective: &Objective<f64, M, L, P>, params: M::Params) -> Result<(Self::State, f64)> {
+                self.plan.begin(self.rule(), &objective.penalty_only(), params)
+            }
+
+            fn absorb(&self, objective: &Objective<f64, M, L, P>, state: Self::State) -> Result<(Self::State, f64)> {
+                self.plan.absorb(&objective.penalty_only(), state)
+            }
+
+            fn result(&self, state: &Self::State) -> M::Params {
+                state.average.clone()
             }
         }
     )*};

@@ -5,7 +5,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use crate::error::{Result, require};
-use crate::kernel::{self, Moving};
+use crate::kernel::{self, Moving, Stretch};
 use crate::prior::Penalty;
 
 /// The parameters that a thread moves at a time.
@@ -18,6 +18,13 @@ pub(super) enum Rule {
 }
 
 impl Rule {
+    fn apply(self, moving: Moving, (rate, epsilon): (f64, f64), stretches: &[Stretch]) {
+        match self {
+            Self::Momentum(momentum) => moving.by_momentum(momentum, rate, stretches),
+            Self::Adam(decays) => moving.by_adam(decays, (rate, epsilon), stretches),
+        }
+    }
+
     pub fn validate(self) -> Result<()> {
         let (name, decays) = match self {
             Self::Momentum(momentum) => ("momentum", [momentum; 2]),
@@ -49,6 +56,51 @@ impl Stepper {
         Self { rule, epsilon, units, velocities: zeros.clone(), squares: zeros, biases: Vec::new() }
     }
 
+    /// The share of the rate that suits a batch with this share of the usual rows.
+    pub fn share_of_rate(&self, fullness: f64) -> f64 {
+        match self.rule {
+            Rule::Momentum(_) => fullness,
+            // Its divisor already grows with the noise.
+            Rule::Adam(_) => fullness.sqrt(),
+        }
+    }
+
+    /// Limits the units of each column's `width` parameters by the column's mean square, taking
+    /// those of a column of ones from the first `intercept`.
+    pub fn follow_columns(&mut self, squares: &[f64], width: usize, intercept: usize) {
+        let of_ones = self.units.get(intercept).copied().unwrap_or(1.0);
+        for (units, square) in self.units.chunks_mut(width).zip(squares) {
+            units.iter_mut().for_each(|unit| *unit = unit.min(of_ones / square.sqrt()));
+        }
+    }
+
+    /// Counts a step of the parameters `at`, which are the `set` of that number.
+    pub fn stretch(&mut self, (set, at): (usize, Range<usize>), penalty: Penalty) -> Stretch {
+        let mut corrections = [1.0; 2];
+        if let Rule::Adam(decays) = self.rule {
+            self.biases.resize(self.biases.len().max(set + 1), [1.0; 2]);
+            let biases = &mut self.biases[set];
+            *biases = [0, 1].map(|at| (biases[at] * decays[at]).max(1e-30));
+            corrections = biases.map(|bias| (1.0 - bias).recip());
+        }
+        Stretch { at, penalty: [penalty.l1, penalty.l2], corrections }
+    }
+
+    /// Moves many short `stretches` by the `gradient`, and clears it there.
+    pub fn step_each(
+        &mut self,
+        stretches: &[Stretch],
+        rate: f64,
+        (values, gradient): (&mut [f64], &mut [f64]),
+    ) {
+        let Self { units, velocities, squares, .. } = self;
+        self.rule.apply(
+            Moving { values, gradient, units, velocities, squares },
+            (rate, self.epsilon),
+            stretches,
+        );
+    }
+
     /// Moves the parameters `at`, which are the `set` of that number, by the sum of `gradient` and
     /// the `others`, and clears those.
     pub fn step(
@@ -58,26 +110,15 @@ impl Stepper {
         params: &mut [f64],
         (gradient, others): (&mut [f64], &mut [&mut [f64]]),
     ) {
-        if self.biases.len() <= set {
-            self.biases.resize(set + 1, [1.0; 2]);
-        }
-        let (rule, epsilon, biases, penalty) =
-            (self.rule, self.epsilon, &mut self.biases[set], [penalty.l1, penalty.l2]);
-        if let Rule::Adam(decays) = rule {
-            *biases = [0, 1].map(|at| (biases[at] * decays[at]).max(1e-30));
-        }
-        let corrections = biases.map(|bias| (1.0 - bias).recip());
+        let Stretch { penalty, corrections, .. } = self.stretch((set, at.clone()), penalty);
+        let (rule, epsilon) = (self.rule, self.epsilon);
         let advance = |(moving, others): (Moving, Vec<&mut [f64]>)| {
             for other in others {
                 kernel::add_scaled(1.0, other, moving.gradient);
                 other.fill(0.0);
             }
-            match rule {
-                Rule::Momentum(momentum) => moving.by_momentum(momentum, rate, penalty),
-                Rule::Adam(decays) => {
-                    moving.by_adam((decays, corrections), (rate, epsilon), penalty)
-                }
-            }
+            let all = Stretch { at: 0..moving.values.len(), penalty, corrections };
+            rule.apply(moving, (rate, epsilon), &[all]);
         };
         let mut others: Vec<_> =
             others.iter_mut().map(|other| other[at.clone()].chunks_mut(RUN)).collect();
