@@ -61,9 +61,7 @@ fn train(Options { target, folds, files }: &Options) -> Outcome<Fit> {
         [first, second] => {
             println!("Change in the log-odds of {second} over {first} for one unit of each column")
         }
-        classes => {
-            println!("Change in the scores of {} for one unit of each column", classes.join(", "))
-        }
+        _ => println!("Change in the score of each class for one unit of each column"),
     }
     println!("{}", fit.coefficients()?);
 

@@ -1,12 +1,15 @@
 //! The crate's one error type.
 
+use std::fmt;
 use std::path::PathBuf;
 
 /// A `Result` whose error is [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a call failed. Rows, columns and bytes count from 0; epochs, and a file's lines and columns, from 1.
-#[derive(Debug, thiserror::Error)]
+///
+/// `Debug` gives the message too, since that is what `unwrap` and a failing `main` print.
+#[derive(thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message shows what its fields mean")]
 pub enum Error {
@@ -255,7 +258,9 @@ pub enum Error {
     TwoSpellings { column: String, line: u64, spellings: Box<[String; 2]> },
 
     /// A number that was to be a label or a category has more digits than f64 holds.
-    #[error("column {column:?} holds {value:e}, whose last digits are lost as a number; have the column read as text")]
+    #[error(
+        "column {column:?} holds {value:e}, whose last digits are lost as a number; have the column read as text"
+    )]
     LongIdentifier { column: String, value: f64 },
 
     /// Numbers were needed.
@@ -270,7 +275,7 @@ pub enum Error {
 
     /// A cell is empty.
     #[error(
-        "column {column:?} has no value in row {row}; fill it with an `Imputer`, or leave the row out"
+        "column {column:?} has no value in row {row}; keep only the `complete_rows`, or unless it is the target fill it with an `Imputer`"
     )]
     MissingValue { column: String, row: usize },
 
@@ -337,7 +342,7 @@ pub enum Error {
     WrongModel { path: PathBuf, expected: String, found: String },
 
     /// A saved model is intact, but not what its type needs: it may have labels of another type.
-    #[error("{}: cannot be read as this `{kind}`: {cause}", path.display())]
+    #[error("{}: cannot be read as this `{kind}`; if it has labels, name the type that they had ({cause})", path.display())]
     InvalidModel { path: PathBuf, kind: String, cause: String },
 
     /// The parts of a model do not fit together.
@@ -345,7 +350,7 @@ pub enum Error {
     Inconsistent { needs: &'static str },
 
     /// A word has no vector.
-    #[error("the word {word:?} is not in the vocabulary")]
+    #[error("the word {word:?} is not in the vocabulary, in that spelling and letter case")]
     UnknownWord { word: String },
 
     /// A word was given two vectors.
@@ -379,6 +384,12 @@ pub enum Error {
     /// A test set has too little in common with the vectors.
     #[error("{}: {usable} usable items ({skipped} more have unknown words) are too few or too alike to score", path.display())]
     NothingToScore { path: PathBuf, usable: usize, skipped: usize },
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
 }
 
 /// Checks the setting `name`, which is in range if `valid`.

@@ -6,34 +6,32 @@ use std::time::Instant;
 use crate::Outcome;
 
 /// Prints the median time of `work` and the most memory that its first run adds, and returns its last result.
-pub fn measure<T>(mut work: impl FnMut() -> tercet::Result<T>) -> Outcome<T> {
-    std::fs::write("/proc/self/clear_refs", "5")?;
-    let before = memory("VmRSS")?;
-    let mut peak = None;
-    let (seconds, result) = median_time(1.0, || {
-        let result = work();
-        peak.get_or_insert_with(|| memory("VmHWM"));
-        result
-    })?;
-    let peak_bytes = peak.transpose()?.unwrap_or(0).saturating_sub(before);
+pub fn measure<T>(work: impl FnMut() -> tercet::Result<T>) -> Outcome<T> {
+    let (seconds, peak_bytes, result) = time_and_memory(1.0, work)?;
     println!(r#"{{"seconds": {seconds}, "peak_bytes": {peak_bytes}}}"#);
     Ok(result)
 }
 
 /// Runs `work` for `least` seconds, and three times unless that takes five times as long.
-pub fn median_time<T>(
+pub fn time_and_memory<T>(
     least: f64,
     mut work: impl FnMut() -> tercet::Result<T>,
-) -> Outcome<(f64, T)> {
-    let (mut times, mut total) = (Vec::new(), 0.0);
+) -> Outcome<(f64, u64, T)> {
+    std::fs::write("/proc/self/clear_refs", "5")?;
+    let before = memory("VmRSS")?;
+    let (mut times, mut total, mut peak_bytes) = (Vec::new(), 0.0, 0);
     loop {
         let start = Instant::now();
         let result = black_box(work()?);
         times.push(start.elapsed().as_secs_f64());
+        if times.len() == 1 {
+            peak_bytes = memory("VmHWM")?.saturating_sub(before);
+        }
         total += times[times.len() - 1];
         if total >= 5.0 * least || (total >= least && times.len() >= 3) {
             times.sort_by(f64::total_cmp);
-            return Ok(((times[times.len() / 2] + times[(times.len() - 1) / 2]) / 2.0, result));
+            let seconds = (times[times.len() / 2] + times[(times.len() - 1) / 2]) / 2.0;
+            return Ok((seconds, peak_bytes, result));
         }
     }
 }

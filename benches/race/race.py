@@ -39,11 +39,14 @@ def main() -> None:
     parser.add_argument("--folder", type=Path, required=True, help="where to keep the workloads")
     parser.add_argument("--list", action="store_true", help="name the jobs and stop")
     parser.add_argument("--survey", action="store_true", help="time many calls on other inputs")
+    parser.add_argument("--growth", action="store_true", help="time them on ten times the rows")
     parser.add_argument("parts", nargs="*", help="run the jobs whose name holds one; NAME$ ends it")
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
-    if options.survey:
-        survey.main(options.folder, options.parts)
+    if options.survey or options.growth:
+        (survey.main if options.survey else survey.growth)(
+            options.folder, survey.choose(options.parts)
+        )
         return
     names = [name for name in JOBS if any(part in name + "$" for part in options.parts or [""])]
     if options.list or not names:

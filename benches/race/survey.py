@@ -57,6 +57,7 @@ CALLS = {
     "one-hot": "to",
     "cross-validation": "tqo",
     "grid search": "to",
+    "read .npy": "o",
     "write CSV": "to",
 }
 # A peer whose loss is this much over tercet's has not done the same job.
@@ -64,7 +65,7 @@ TOO_ROUGH = 0.01
 
 
 def timings(command: list[str], folder: Path, column: str, calls: list[str]) -> list[Any]:
-    workload, form, _ = INPUTS[column]
+    workload, form, _ = INPUTS.get(column, (column, "f64", ""))
     workloads.part(folder, workload, "y")
     pin = ["taskset", "--cpu-list", "0"] if form == "one core" else []
     command = [*pin, *command, str(folder), workload, form, *calls]
@@ -80,8 +81,21 @@ def lead(ours: Any, peers: list[Any]) -> tuple[float, str]:
     return peer["seconds"] / ours["seconds"], mark
 
 
-def main(folder: Path, parts: list[str]) -> None:
-    chosen = [call for call in CALLS if any(part in call + "$" for part in parts or [""])]
+def growth(folder: Path, chosen: list[str]) -> None:
+    """Print what ten times the rows costs. Each call has a new process, whose memory is its own."""
+    print("| call | time | added MB, before | after |\n|---|--:|--:|--:|")
+    for call in chosen:
+        program = [tercet_program(), "survey"]
+        (few,), (many,) = (timings(program, folder, name, [call]) for name in ("odd", "tenfold"))
+        memory = " | ".join(f"{own['peak_bytes'] / 1e6:.0f}" for own in (few, many))
+        print(f"| {call} | {many['seconds'] / few['seconds']:.1f}x | {memory} |", flush=True)
+
+
+def choose(parts: list[str]) -> list[str]:
+    return [call for call in CALLS if any(part in call + "$" for part in parts or [""])]
+
+
+def main(folder: Path, chosen: list[str]) -> None:
     leads = {}
     for column, (_, _, letter) in INPUTS.items():
         calls = [call for call in chosen if letter in CALLS[call]]

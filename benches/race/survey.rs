@@ -10,7 +10,7 @@ use tercet::sprs::CsMat;
 
 use crate::Outcome;
 use crate::matrices::sparse;
-use crate::measure::median_time;
+use crate::measure::time_and_memory;
 
 struct Survey<'a> {
     folder: &'a Path,
@@ -49,8 +49,11 @@ fn time<T>(
     work: impl FnMut() -> tercet::Result<T>,
     loss: impl Fn(&T) -> f64,
 ) -> Outcome {
-    let (seconds, result) = median_time(0.3, work)?;
-    println!(r#"{{"call": "{call}", "seconds": {seconds}, "loss": {}}}"#, loss(&result));
+    let (seconds, peak_bytes, result) = time_and_memory(0.3, work)?;
+    let loss = loss(&result);
+    println!(
+        r#"{{"call": "{call}", "seconds": {seconds}, "peak_bytes": {peak_bytes}, "loss": {loss}}}"#
+    );
     Ok(())
 }
 
@@ -73,6 +76,11 @@ impl Survey<'_> {
                 )
             }
             "classical MDS" => time(call, || Mds::new(2).classical().fit(first(2000)), no_loss),
+            "read .npy" => time(
+                call,
+                || read_npy::<f64>(self.folder.join(format!("{}.x.npy", self.workload))),
+                no_loss,
+            ),
             "standard scaler" => time(call, || StandardScaler::new().fit(x)?.transform(x), no_loss),
             "cross-validation" | "grid search" | "one-hot" | "write CSV" => {
                 self.workflow(call, &x.mapv(F::as_f64))

@@ -174,6 +174,7 @@ class Peers:
                 labels,
                 lambda fit: -fit.best_score_,
             ),
+            "read .npy": lambda: [(partial(np.load, self.folder / "odd.x.npy"), no_loss)],
             "write CSV": lambda: [
                 (partial(write, polars.DataFrame(x), self.folder / "written.csv"), no_loss)
             ],

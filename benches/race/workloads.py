@@ -108,6 +108,7 @@ MAKERS: dict[str, Callable[[], Parts]] = {
     "square": lambda: synthetic(1201, 1201, 60),
     "broad": lambda: synthetic(300, 9001, 20),
     "odd": lambda: synthetic(150_001, 37, 11),
+    "tenfold": lambda: synthetic(1_500_010, 37, 11),
     "classes": lambda: many_classes(30_000, 61, 40),
     "sparse": lambda: scattered(60_000, 20_011, 30),
     "fashion": fashion,

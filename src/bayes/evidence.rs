@@ -69,7 +69,7 @@ impl<P: NoPrior> Optimizer<f64, GaussianLinear, Squared, P> for Evidence {
             return Err(Error::NotEnoughRows { what: WHAT, needed: 2, total });
         }
         let (Decomposition { x, axes: spectrum, .. }, y, xy) =
-            Decomposition::for_regression(data, center, WHAT)?;
+            Decomposition::for_regression(data, center, (WHAT, 0.0))?;
         let noise = Array1::from(x.moments.noise(x.x));
         let floors = noise.pow2().dot(&spectrum.vectors.pow2()) + 1e-28 * spectrum.values[0];
         // An axis that varies only by rounding explains nothing.

@@ -95,6 +95,8 @@ pub(super) struct Shares {
     grams: Vec<Gram>,
     /// Otherwise, for each: the sums of x − mean, of their squares, and of 1.
     moments: Vec<f64>,
+    /// Room for one component's rows.
+    members: Vec<f64>,
 }
 
 impl Shares {
@@ -104,6 +106,7 @@ impl Shares {
         let full = usize::from(gaussians.shape == Covariances::Full);
         let start = || Self {
             loss: 0.0,
+            members: Vec::new(),
             grams: (0..full * k).map(|_| Gram::new(p + 1)).collect(),
             moments: vec![0.0; (1 - full) * k * (2 * p + 1)],
         };
@@ -124,11 +127,11 @@ impl Shares {
                     .enumerate()
                     .filter(|(_, chance)| **chance > NEGLIGIBLE)
                 {
-                    members.extend_from_slice(&rows[i * p..][..p]);
+                    members.push(i);
                     parts.push(chance * shares[i]);
                 }
                 if !parts.is_empty() {
-                    own.add(c, linalg::row(&gaussians.means, c), &mut members, &mut parts);
+                    own.add((c, linalg::row(&gaussians.means, c)), &rows, (&members, &mut parts));
                 }
             }
         };
@@ -144,19 +147,24 @@ impl Shares {
         data.input().explain_unless(shares.loss.is_finite()).map(|()| shares)
     }
 
-    fn add(&mut self, c: usize, mean: &[f64], rows: &mut [f64], parts: &mut [f64]) {
+    fn add(
+        &mut self,
+        (c, mean): (usize, &[f64]),
+        rows: &[f64],
+        (members, parts): (&[usize], &mut [f64]),
+    ) {
         let p = mean.len();
         if let Some(gram) = self.grams.get_mut(c) {
             parts.iter_mut().for_each(|part| *part = part.sqrt());
+            self.members.resize(members.len() * p, 0.0);
+            kernel::gather(rows, (members, p), None, &mut self.members);
             return gram.add(
-                &GramRows { values: rows, origin: mean, extra: &[], scales: parts },
+                &GramRows { values: &self.members, origin: mean, extra: &[], scales: parts },
                 Upcoming::default(),
             );
         }
-        rows.chunks_exact_mut(p)
-            .for_each(|row| row.iter_mut().zip(mean).for_each(|(x, mean)| *x -= mean));
         let (sums, rest) = self.moments[c * (2 * p + 1)..][..2 * p + 1].split_at_mut(p);
-        kernel::add_moments(rows, parts, sums, &mut rest[..p]);
+        kernel::add_moments_around((rows, mean), (members, parts), sums, &mut rest[..p]);
         rest[p] += kernel::sum(parts);
     }
 

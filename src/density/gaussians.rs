@@ -121,7 +121,8 @@ impl Gaussians {
     pub(super) fn pass<'a>(&self, x: &'a Matrix<'a>) -> Pass<'a> {
         let (k, p) = self.means.dim();
         let work = k * if self.shape == Covariances::Full { 2 + p / 8 } else { 1 };
-        Pass::new(x, 1).block_rows(((1 << 17) / p).clamp(1, 256)).work_per_entry(work)
+        let entries = if self.shape == Covariances::Full { 1 << 17 } else { 1 << 14 };
+        Pass::new(x, 1).block_rows((entries / p).clamp(1, 256)).work_per_entry(work)
     }
 
     /// The rows of a block, measured from the origin.
@@ -141,21 +142,20 @@ impl Gaussians {
         let (k, p) = self.means.dim();
         chances.resize(log_densities.len() * k, 0.0);
         let (mut gaps, mut whitened, mut squares) =
-            (vec![0.0; rows.len()], Vec::new(), vec![0.0; log_densities.len()]);
+            (Vec::new(), Vec::new(), vec![0.0; log_densities.len()]);
         for (c, (precision, constant)) in
             factored.precisions.iter().zip(&factored.constants).enumerate()
         {
             let mean = linalg::row(&self.means, c);
             if self.shape == Covariances::Full {
+                gaps.resize(rows.len(), 0.0);
                 kernel::convert(rows, Some(mean), &mut gaps);
                 whitened.clear();
                 whitened.resize(rows.len(), 0.0);
                 kernel::add_triangular_product(&gaps, (p, STRIP), precision, &mut whitened);
                 kernel::squared_lengths(&whitened, &mut squares);
             } else {
-                squares.iter_mut().zip(rows.chunks_exact(p)).for_each(|(square, row)| {
-                    *square = kernel::squared_distance(row, mean, Some(precision))
-                });
+                kernel::weighted_squared_distances(rows, (mean, precision), &mut squares);
             }
             chances[c..]
                 .iter_mut()

@@ -48,7 +48,7 @@ pub(crate) fn length(path: &Path) -> usize {
 /// once it is whole, so a failure leaves the old one as it was.
 pub(crate) fn save(
     path: &Path,
-    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    write: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>,
 ) -> Result<()> {
     let gzip = path.extension().is_some_and(|ending| ending == "gz");
     let fill = |file: &File| {

@@ -45,7 +45,7 @@ impl Information {
         let Covariance { xx, moments, .. } = Covariance::of(x, &[], curvatures, center)?;
         let (p, noise) = (x.columns(), moments.noise(x));
         let x = Centered { x, weights: curvatures, moments, center };
-        let inverse = GramInverse::of_gram(&xx, 0.0, &noise).unwrap_or_else(|| {
+        let inverse = GramInverse::of_gram(&xx, 0.0, &noise, 6).unwrap_or_else(|| {
             let columns = x.triangular_factor(&[]).t().as_standard_layout().into_owned();
             GramInverse::of_qr(&PivotedQr::new(columns, Vec::new(), &noise))
         });

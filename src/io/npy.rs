@@ -74,19 +74,33 @@ fn body<F: Float>(
     header: &Header,
     file_bytes: usize,
 ) -> Result<ArrayD<F>, Cause> {
+    let native =
+        format!("{}f{}", if cfg!(target_endian = "big") { '>' } else { '<' }, size_of::<F>());
+    let count = header.shape.iter().try_fold(1_usize, |count, &side| count.checked_mul(side));
+    let count = count.ok_or("its shape is too large")?;
     macro_rules! by_type {
         ($($code:literal => $type:ty),*) => {
             match header.type_descriptor.as_string().and_then(|name| name.get(1..)) {
-                $(Some($code) => values(input, header, file_bytes, |x: $type| x as f64),)*
-                Some("b1") => values(input, header, file_bytes, |x: bool| f64::from(x)),
+                $(Some($code) => values(input, header, (count, file_bytes), |x: $type| x as f64),)*
+                Some("b1") => values(input, header, (count, file_bytes), |x: bool| f64::from(x)),
                 _ => Err(format!("it holds {}, not plain numbers", header.type_descriptor).into()),
             }
         };
     }
-    let values = by_type!(
-        "f8" => f64, "f4" => f32, "i8" => i64, "i4" => i32, "i2" => i16, "i1" => i8,
-        "u8" => u64, "u4" => u32, "u2" => u16, "u1" => u8
-    )?;
+    let values = if header.type_descriptor.as_string() == Some(&native)
+        && count <= file_bytes / size_of::<F>()
+    {
+        let mut values = kernel::zeroed(count);
+        input
+            .read_exact(bytemuck::cast_slice_mut(&mut values))
+            .map_err(|cause| format!("it ends before its data does: {cause}"))?;
+        values
+    } else {
+        by_type!(
+            "f8" => f64, "f4" => f32, "i8" => i64, "i4" => i32, "i2" => i16, "i1" => i8,
+            "u8" => u64, "u4" => u32, "u2" => u16, "u1" => u8
+        )?
+    };
     if input.read(&mut [0])? > 0 {
         return Err("there is more data than its shape holds".into());
     }
@@ -96,11 +110,9 @@ fn body<F: Float>(
 fn values<T: ReadableElement, F: Float>(
     input: &mut impl Read,
     header: &Header,
-    file_bytes: usize,
+    (count, file_bytes): (usize, usize),
     widen: impl Fn(T) -> f64,
 ) -> Result<Vec<F>, Cause> {
-    let count = header.shape.iter().try_fold(1_usize, |count, &side| count.checked_mul(side));
-    let count = count.ok_or("its shape is too large")?;
     let mut values = kernel::room_for(count.min(file_bytes / size_of::<T>()));
     while values.len() < count {
         let length = PIECE.min(count - values.len());

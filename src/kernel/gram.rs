@@ -36,7 +36,7 @@ impl Gram {
             width,
             panel,
             packed: Vec::new(),
-            sums: vec![0.0; width.next_multiple_of(panel) * width],
+            sums: super::zeroed(width.next_multiple_of(panel) * width),
         }
     }
 
@@ -64,7 +64,7 @@ impl Gram {
 
     /// The sums as a row-major square, of which only the lower triangle is meaningful.
     pub fn lower_triangle(&self) -> Vec<f64> {
-        let mut square = vec![0.0; self.width * self.width];
+        let mut square = super::zeroed(self.width * self.width);
         for (i, row) in square.chunks_mut(self.width).enumerate() {
             for (panel, part) in row[..=i].chunks_mut(self.panel).enumerate() {
                 let start = (panel * self.width + i) * self.panel;

@@ -19,6 +19,7 @@ mod product;
 mod shared;
 mod slices;
 mod steps;
+mod symmetric;
 mod tile;
 mod vector;
 
@@ -37,9 +38,12 @@ pub(crate) use gram::{Gram, GramRows};
 pub(crate) use log_loss::{
     binary_log_loss, exp_in_place, softmax, softmax_log_loss, softmax_with_log_sums,
 };
-pub(crate) use nearest::{CLOUD, GaussianSum, TwoLeast, gaussian_sum, squared_distance, two_least};
+pub(crate) use nearest::{
+    CLOUD, GaussianSum, RANKING_ERROR, TwoLeast, gaussian_sum, ranked_together, squared_distance,
+    two_least, weighted_squared_distances,
+};
 pub(crate) use nonnegative::{Sweeps, ratios};
-pub(crate) use pages::{room_for, zeroed, zeros};
+pub(crate) use pages::{room_for, symmetric, zeroed, zeros};
 pub(crate) use poisson::poisson_loss;
 pub(crate) use prefetch::{Upcoming, prefetch};
 pub(crate) use product::{
@@ -48,7 +52,9 @@ pub(crate) use product::{
 };
 pub(crate) use shared::{Row, Rows, SharedRows};
 pub(crate) use slices::{
-    BYTE_ROWS, add_column_sums, add_moments, add_scaled, all_finite, byte_products, convert, dot,
-    dots_with_rows, gather, place_of_largest, squared_length, squared_lengths, sum, transpose,
+    BYTE_ROWS, add_column_sums, add_moments, add_moments_around, add_scaled, all_finite,
+    byte_products, convert, dot, dots_with_rows, gather, place_of_largest, squared_length,
+    squared_lengths, sum, transpose, transpose_rows,
 };
 pub(crate) use steps::{Moving, Stretch, combine, squash};
+pub(crate) use symmetric::Triangle;

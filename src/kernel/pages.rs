@@ -10,6 +10,21 @@ pub(crate) fn zeros<F: Float>((rows, columns): (usize, usize)) -> Array2<F> {
     Array2::from_shape_vec((rows, columns), zeroed(rows * columns)).expect("sized above")
 }
 
+/// The symmetric matrix with this `lower` triangle, filled in tiles that stay in cache.
+pub(crate) fn symmetric(side: usize, lower: impl Fn(usize, usize) -> f64) -> Array2<f64> {
+    const TILE: usize = 16;
+    let mut values = zeroed(side * side);
+    for first in (0..side).step_by(TILE) {
+        for j in 0..side.min(first + TILE) {
+            for i in first.max(j)..side.min(first + TILE) {
+                values[i * side + j] = lower(i, j);
+                values[j * side + i] = values[i * side + j];
+            }
+        }
+    }
+    Array2::from_shape_vec((side, side), values).expect("sized above")
+}
+
 pub(crate) fn zeroed<T: Pod>(length: usize) -> Vec<T> {
     let values = bytemuck::zeroed_vec(length);
     prefer_huge_pages(&values);

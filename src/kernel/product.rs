@@ -311,8 +311,8 @@ impl<'a, F: Float> SparseRows<'a, F> {
         let outputs = g.len() / (self.starts.len() - 1);
         if outputs == 1 {
             for (i, &g) in g.iter().enumerate() {
-                let (columns, values) = self.row(i);
-                for (&j, &x) in columns.iter().zip(values) {
+                for (j, x, later) in self.row_with_later_columns(i) {
+                    out.get(later).into_iter().for_each(prefetch);
                     out[j] += x * g;
                 }
             }

@@ -51,13 +51,14 @@ pub(crate) fn squared_length<F: Float>(values: &[F]) -> F {
 pub(crate) fn squared_lengths<F: Float>(rows: &[F], out: &mut [F]) {
     let width = rows.len() / out.len();
     dispatch!(|simd| for (i, out) in out.iter_mut().enumerate() {
-        let mut sums = [Vector::splat(simd, F::zero()); 2];
         let mut parts = rows[i * width..][..width].chunks_exact(Vector::<F, _>::lanes(simd));
+        let tail = Vector::load_up_to(simd, parts.remainder());
+        let mut sums = [tail * tail, Vector::splat(simd, F::zero())];
         for part in &mut parts {
             let part = Vector::load(simd, part);
             sums = [sums[1], part.mul_add(part, sums[0])];
         }
-        *out = parts.remainder().iter().fold((sums[0] + sums[1]).sum(), |sum, &x| sum + x * x);
+        *out = (sums[0] + sums[1]).sum();
     })
 }
 
@@ -125,6 +126,22 @@ pub(crate) fn add_moments(rows: &[f64], weights: &[f64], sums: &mut [f64], squar
     dispatch!(|_simd| run(rows, weights, sums, squares))
 }
 
+/// The same for some of the rows, measured from `origin`.
+pub(crate) fn add_moments_around(
+    (rows, origin): (&[f64], &[f64]),
+    (chosen, weights): (&[usize], &[f64]),
+    sums: &mut [f64],
+    squares: &mut [f64],
+) {
+    dispatch!(|_simd| for (&row, weight) in chosen.iter().zip(weights) {
+        let gaps = rows[row * origin.len()..].iter().zip(origin).map(|(x, origin)| x - origin);
+        for ((gap, sum), square) in gaps.zip(&mut *sums).zip(&mut *squares) {
+            *sum += weight * gap;
+            *square += weight * gap * gap;
+        }
+    })
+}
+
 /// Writes `source − origin`, row after row, in the precision of `target`.
 pub(crate) fn convert<A: Float, B: Float>(source: &[A], origin: Option<&[f64]>, target: &mut [B]) {
     dispatch!(|_simd| convert_rows(source, origin, target))
@@ -166,33 +183,55 @@ fn convert_rows<A: Float, B: Float>(source: &[A], origin: Option<&[f64]>, target
     }
 }
 
-/// Writes `width` columns, less `origin`, as the rows of `target`.
+/// Writes `width` columns, less `origin`, as the rows of `target`. If a column goes on, its next
+/// stretch is fetched, since the processor cannot follow so many streams.
 pub(crate) fn transpose<'a, A: Float, B: Float>(
     column: impl Fn(usize) -> &'a [A],
     width: usize,
     origin: Option<&[f64]>,
     target: &mut [B],
 ) {
-    /// Columns read together, so that each write fills half a cache line.
-    const GROUP: usize = 4;
     let rows = target.len() / width;
+    let column = |j: usize| {
+        let (own, later) = column(j).split_at(rows);
+        later.iter().take(rows).step_by(64 / size_of::<A>()).for_each(prefetch);
+        own
+    };
+    transpose_rows((column, 0..rows), width, origin, target);
+}
+
+/// The same for any `rows` of the columns.
+pub(crate) fn transpose_rows<'a, A: Float, B: Float>(
+    (column, rows): (impl Fn(usize) -> &'a [A], impl Iterator<Item = usize> + Clone),
+    width: usize,
+    origin: Option<&[f64]>,
+    target: &mut [B],
+) {
+    /// Columns read together, so that each write is of a whole vector.
+    const GROUP: usize = 4;
     let shift = |j: usize| origin.map_or(0.0, |origin| origin[j]);
     let whole = width - width % GROUP;
-    for first in (0..whole).step_by(GROUP) {
-        let columns: [_; GROUP] = std::array::from_fn(|c| &column(first + c)[..rows]);
-        let shifts: [_; GROUP] = std::array::from_fn(|c| shift(first + c));
-        for i in 0..rows {
-            let part = &mut target[i * width + first..][..GROUP];
-            for c in 0..GROUP {
-                part[c] = B::from_f64(columns[c][i].as_f64() - shifts[c]);
+    dispatch!(|_simd| {
+        for first in (0..whole).step_by(GROUP) {
+            let columns: [_; GROUP] = std::array::from_fn(|c| column(first + c));
+            let shifts: [_; GROUP] = std::array::from_fn(|c| shift(first + c));
+            let length = columns[0].len();
+            let columns = columns.map(|column| &column[..length]);
+            for (i, row) in rows.clone().zip(target.chunks_exact_mut(width)) {
+                let values = [columns[0][i], columns[1][i], columns[2][i], columns[3][i]];
+                let part = &mut row[first..first + GROUP];
+                for c in 0..GROUP {
+                    part[c] = B::from_f64(values[c].as_f64() - shifts[c]);
+                }
             }
         }
-    }
-    for j in whole..width {
-        for (x, target) in column(j).iter().zip(target[j..].iter_mut().step_by(width)) {
-            *target = B::from_f64(x.as_f64() - shift(j));
+        for j in whole..width {
+            let (column, shift) = (column(j), shift(j));
+            for (i, row) in rows.clone().zip(target.chunks_exact_mut(width)) {
+                row[j] = B::from_f64(column[i].as_f64() - shift);
+            }
         }
-    }
+    })
 }
 
 /// The rows that [`byte_products`] takes at once: their sums fill half of AVX2's registers.

@@ -52,16 +52,16 @@ impl Model for Centroids {
             return Err(Error::TooFewDistinct { wanted: self.clusters });
         }
         let moments = Moments::of(x, data.row_weights(), true)?;
-        let origin = moments.origin_within(if x.is_sparse() { 2.0 } else { 0.0 });
+        let (means, spread) = (moments.means(), kernel::sum(&moments.variances));
+        // Rows that already lie around zero can be read in place.
+        let is_centered = kernel::dot(&means, &means) < 0.25 * spread;
+        let origin =
+            moments.origin_within(if x.is_sparse() { 2.0 } else { 0.0 }).filter(|_| !is_centered);
         let mut offsets = self.initial.clone().unwrap_or_else(|| Array2::zeros((0, x.columns())));
         Matrix::dense(offsets.view())
             .check_start(self.initial.as_ref().map(|_| self.clusters), x.columns())?;
         origin.iter().for_each(|origin| offsets -= &aview1(origin.values()));
-        Ok(Centers {
-            origin,
-            offsets,
-            variance: kernel::sum(&moments.variances) / x.columns() as f64,
-        })
+        Ok(Centers { origin, offsets, variance: spread / x.columns() as f64 })
     }
 
     fn predict(&self, centers: &Centers, x: &Matrix) -> Result<Array1<usize>> {
@@ -98,7 +98,10 @@ impl Centers {
     /// row again exactly if rounding could have changed its answer.
     pub(super) fn nearest(&self, x: &Matrix, rows: Option<&[usize]>) -> Result<Vec<Nearest>> {
         const DOUBTFUL: Nearest = Nearest { center: u32::MAX, within: 0.0, others_beyond: 0.0 };
-        let (points, k) = (Points::<f32>::new(self.offsets.view()), self.offsets.nrows());
+        let (points, k) = (
+            Points::<f32>::padded(self.offsets.view(), kernel::ranked_together()),
+            self.offsets.nrows(),
+        );
         let reach = self.squares().into_iter().fold(0.0, f64::max) as f32;
         let screen = |(excesses, squares, least): &mut (Vec<f32>, Vec<f32>, Vec<TwoLeast>),
                       block: &Block<f32>,
@@ -110,10 +113,11 @@ impl Centers {
                 out.iter_mut().zip(least.iter().zip(&*squares)).enumerate()
             {
                 let terms = block.sparse_row(i).map_or(block.columns(), |row| row.0.len());
-                let error = (terms + 8) as f32 * f32::EPSILON * (square + reach) + 1e-30;
+                let roundings = terms + 8 + 2 * kernel::RANKING_ERROR;
+                let error = roundings as f32 * f32::EPSILON * (square + reach) + 1e-30;
                 let [within, others_beyond] =
                     [least.squares[0] + error, least.squares[1] - error].map(f32::sqrt);
-                *out = if within < others_beyond && error < 1e30 {
+                *out = if within < others_beyond && error < 1e30 && (least.place as usize) < k {
                     Nearest { center: least.place, within, others_beyond }
                 } else {
                     DOUBTFUL
@@ -182,7 +186,6 @@ impl Centers {
             None => kernel::squared_distance(
                 &block.stored()[i * center.len()..][..center.len()],
                 center,
-                None,
             ),
             Some((columns, values)) => {
                 let sum = columns

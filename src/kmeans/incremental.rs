@@ -49,7 +49,10 @@ impl<P: NoPrior> Incremental<Centroids, Squared, P> for Lloyd {
         objective: &Objective<f64, Centroids, Squared, P>,
         mut centers: Centers,
     ) -> Result<(RunningMeans, f64)> {
-        self.minimize(objective, &mut centers)?;
+        // A start needs no polish, if more rows are to come.
+        let is_a_start = objective.data.input().rows() >= objective.model.sample_size();
+        let rounds = if is_a_start { self.rounds.min(5) } else { self.rounds };
+        Self { rounds, ..*self }.minimize(objective, &mut centers)?;
         let totals = Totals::new(centers.offsets.dim());
         RunningMeans { centers, totals, latest_weight: 0.0, weight: 0.0 }.absorb(objective.data)
     }

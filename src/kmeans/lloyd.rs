@@ -2,8 +2,9 @@
 
 use std::ops::ControlFlow;
 
-use ndarray::{Array1, Array2, Axis};
+use ndarray::{Array1, Array2, Axis, aview1};
 use rand::{SeedableRng, rngs::Xoshiro256PlusPlus};
+use rayon::prelude::*;
 
 use super::centers::{Centers, Centroids, Nearest};
 use super::seeding;
@@ -75,7 +76,8 @@ impl Lloyd {
         let (mut totals, mut history) = (Totals::of(data, centers, &nearest), Vec::new());
         let stop = loop {
             totals.fill_empty_clusters(data, centers, &mut nearest)?;
-            let means = totals.means();
+            let mut means = centers.offsets.clone();
+            totals.place(&mut means);
             let moves = (&means - &centers.offsets).pow2().sum_axis(Axis(1));
             centers.offsets = means;
             history.push(totals.objective());
@@ -139,24 +141,33 @@ fn reassign(
     let of_others = Vec::from_iter(
         (0..moves.len()).map(|c| if c == longest { next_longest } else { moves[longest] }),
     );
-    let (mut doubtful, mut count) = (vec![0; nearest.len()], 0);
-    for (row, nearest) in nearest.iter_mut().enumerate() {
-        nearest.within = (nearest.within + moves[nearest.center as usize]) * (1.0 + SLACK);
-        nearest.others_beyond =
-            nearest.others_beyond * (1.0 - SLACK) - of_others[nearest.center as usize];
-        doubtful[count] = row;
-        count += 1 - usize::from(nearest.within < nearest.others_beyond);
-    }
-    let (mut changes, weights) = (Vec::new(), data.row_weights());
-    for (&row, found) in
-        doubtful.iter().zip(centers.nearest(data.input(), Some(&doubtful[..count]))?)
-    {
-        let from = std::mem::replace(&mut nearest[row], found).center;
-        if from != found.center && weights.share(row) > 0.0 {
-            changes.push(Change { row, from: Some(from), to: found.center });
+    let (x, weights) = (data.input(), data.row_weights());
+    // A run is long enough to pay for laying the centres out.
+    let run = (32 * centers.offsets.len() * x.rows() / x.entries().max(1)).max(1 << 13);
+    let of_run = |(first, nearest): (usize, &mut [Nearest])| {
+        let (first, mut doubtful, mut count) = (first * run, vec![0; nearest.len()], 0);
+        for (row, nearest) in (first..).zip(&mut *nearest) {
+            nearest.within = (nearest.within + moves[nearest.center as usize]) * (1.0 + SLACK);
+            nearest.others_beyond =
+                nearest.others_beyond * (1.0 - SLACK) - of_others[nearest.center as usize];
+            doubtful[count] = row;
+            count += 1 - usize::from(nearest.within < nearest.others_beyond);
         }
+        let mut changes = Vec::new();
+        for (&row, found) in doubtful.iter().zip(centers.nearest(x, Some(&doubtful[..count]))?) {
+            let from = std::mem::replace(&mut nearest[row - first], found).center;
+            if from != found.center && weights.share(row) > 0.0 {
+                changes.push(Change { row, from: Some(from), to: found.center });
+            }
+        }
+        Ok(changes)
+    };
+    if nearest.len() <= run {
+        return of_run((0, nearest));
     }
-    Ok(changes)
+    let runs: Vec<_> =
+        nearest.par_chunks_mut(run).enumerate().map(of_run).collect::<Result<_>>()?;
+    Ok(runs.into_iter().flatten().collect())
 }
 
 /// What each cluster's rows add up to.
@@ -244,11 +255,16 @@ impl Totals {
         )
     }
 
-    pub fn means(&self) -> Array2<f64> {
-        let (k, width) = self.sums.dim();
-        Array2::from_shape_fn((k, width - EXTRAS), |(c, j)| {
-            self.sums[[c, j]] / self.sums[[c, width - EXTRAS + 1]]
-        })
+    /// Moves each centre that has rows to their mean.
+    pub fn place(&self, centers: &mut Array2<f64>) {
+        for (c, mut center) in centers.rows_mut().into_iter().enumerate() {
+            let (share, sums) = (self.extras(c)[1], crate::linalg::row(&self.sums, c));
+            if share.is_normal() {
+                center.zip_mut_with(&aview1(&sums[..sums.len() - EXTRAS]), |to, sum| {
+                    *to = sum / share
+                });
+            }
+        }
     }
 
     /// The objective with each centre at its mean.

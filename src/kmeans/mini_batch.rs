@@ -69,6 +69,11 @@ impl MiniBatch {
             centers.offsets =
                 seeding::choose(centers, data, (model.clusters, Some(sample)), &mut random);
         }
+        let lloyd = |rounds| super::Lloyd { rounds, ..super::Lloyd::new() };
+        if order.len() <= self.batch_size {
+            // Each batch would be all the rows.
+            return lloyd(self.steps).descend(data, centers, callback);
+        }
         let (mut totals, mut history, mut stop) =
             (Totals::new(centers.offsets.dim()), Vec::new(), Stop::BudgetSpent);
         let mut share = 0.0;
@@ -86,9 +91,7 @@ impl MiniBatch {
                 break;
             }
         }
-        let last =
-            super::Lloyd { rounds: 1, ..super::Lloyd::new() }
-                .descend(data, centers, &|_| ControlFlow::Continue(()))?;
+        let last = lloyd(1).descend(data, centers, &|_| ControlFlow::Continue(()))?;
         Ok(Report::new(stop, last.objective, history))
     }
 }
@@ -111,11 +114,7 @@ impl Centers {
                 to: nearest.center,
             })),
         );
-        for (mut center, mean) in self.offsets.rows_mut().into_iter().zip(totals.means().rows()) {
-            if mean.iter().all(|x| x.is_finite()) {
-                center.assign(&mean);
-            }
-        }
+        totals.place(&mut self.offsets);
         Ok(())
     }
 }

@@ -21,45 +21,49 @@ pub(super) fn choose(
     let (x, weights) = (data.input(), data.row_weights());
     let (n, row) =
         (rows.map_or(x.rows(), <[usize]>::len), |at: usize| rows.map_or(at, |rows| rows[at]));
+    let most_trials = 2 + (k as f64).ln() as usize;
     let shares = Vec::from_iter((0..n).map(|at| weights.share(row(at))));
-    let (mut potentials, mut chosen, mut tried) = (shares.clone(), Vec::new(), Vec::new());
+    let (mut potentials, mut chosen, mut tried) =
+        (shares.clone(), Vec::new(), kernel::zeroed(n * most_trials));
+    let mut squares = vec![0.0; n];
+    let measure = |own: &mut Vec<f64>, block: &Block, out: &mut [f64]| {
+        block.squared_lengths(own);
+        out.copy_from_slice(own);
+    };
+    centers.pass(x, 1).select(rows).fold_into(&mut squares, Vec::new, measure, |_, _| ());
     while chosen.len() < k {
-        let trials = if chosen.is_empty() { 1 } else { 2 + (k as f64).ln() as usize };
+        let trials = if chosen.is_empty() { 1 } else { most_trials };
         let runs = Vec::from_iter(potentials.chunks(RUN).map(kernel::sum));
         let candidates =
             Vec::from_iter((0..trials).map(|_| row(draw(&potentials, &runs, random.random()))));
         let points = Points::new(centers.rows_of(x, &candidates).view());
         let is_first = chosen.is_empty();
-        let measure = |(totals, excesses, squares): &mut (Vec<f64>, Vec<f64>, Vec<f64>),
-                       block: &Block,
-                       out: &mut [f64]| {
-            points.excesses(block, excesses);
-            block.squared_lengths(squares);
-            for ((at, square), (excesses, out)) in block
-                .range()
-                .zip(&*squares)
-                .zip(excesses.chunks_exact(trials).zip(out.chunks_exact_mut(trials)))
-            {
-                let before = if is_first { f64::INFINITY } else { potentials[at] };
-                for ((excess, out), total) in excesses.iter().zip(out).zip(&mut *totals) {
-                    let potential = if excess + square > 1e-14 * square {
-                        shares[at] * (excess + square)
-                    } else {
-                        0.0
-                    };
-                    *out = if potential < before { potential } else { before };
-                    *total += *out;
+        let measure =
+            |(totals, excesses): &mut (Vec<f64>, Vec<f64>), block: &Block, out: &mut [f64]| {
+                points.excesses(block, excesses);
+                for ((at, square), (excesses, out)) in block
+                    .range()
+                    .zip(&squares[block.range()])
+                    .zip(excesses.chunks_exact(trials).zip(out.chunks_exact_mut(trials)))
+                {
+                    let before = if is_first { f64::INFINITY } else { potentials[at] };
+                    for ((excess, out), total) in excesses.iter().zip(out).zip(&mut *totals) {
+                        let potential = if excess + square > 1e-14 * square {
+                            shares[at] * (excess + square)
+                        } else {
+                            0.0
+                        };
+                        *out = if potential < before { potential } else { before };
+                        *total += *out;
+                    }
                 }
-            }
-        };
-        tried.resize(n * trials, 0.0);
-        let start = || (vec![0.0; trials], Vec::new(), Vec::new());
-        let (totals, ..) = centers.pass(x, trials).select(rows).fold_into(
-            &mut tried,
-            start,
-            measure,
-            |all, other| kernel::add_scaled(1.0, &other.0, &mut all.0),
-        );
+            };
+        let tried = &mut tried[..n * trials];
+        let start = || (vec![0.0; trials], Vec::new());
+        let (totals, _) =
+            centers.pass(x, trials).select(rows).fold_into(tried, start, measure, |all, other| {
+                kernel::add_scaled(1.0, &other.0, &mut all.0)
+            });
         // Of those that tie but for rounding, the first wins.
         let best = (1..trials).fold(0, |best, trial| {
             if totals[trial] < (1.0 - 1e-12) * totals[best] { trial } else { best }

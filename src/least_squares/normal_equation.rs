@@ -16,8 +16,8 @@ use crate::prior::QuadraticPrior;
 /// | ill-conditioned or rank-deficient | QR with pivoting | several times that |
 /// | sparse, over 2,048 columns | conjugate gradients | one pass a step |
 ///
-/// If a tall solution may have lost more digits than a plain sum over the rows would, further passes
-/// in twice the precision refine it. [`Report::stop`] names the route that was taken.
+/// If a solution may have lost more digits than a plain sum over the rows would, further passes
+/// refine it. [`Report::stop`] names the route that was taken.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct NormalEquation;
 
@@ -60,9 +60,12 @@ pub(super) trait System {
 
 fn system<'a>(problem: &Problem<'a>) -> Result<Box<dyn System + 'a>> {
     let x = problem.data.input();
+    // Centring takes away one row's worth of rank. A small system is better off with tall's refinement.
+    let is_singular_square =
+        problem.model.fit_intercept && x.columns() == x.rows() && x.rows() > 64;
     Ok(match x.is_sparse() {
         true if x.columns() > 2048 => Box::new(Sparse::new(problem)?),
-        false if x.columns() > x.rows() => Box::new(Wide::new(problem)?),
+        false if x.columns() > x.rows() || is_singular_square => Box::new(Wide::new(problem)?),
         _ => Box::new(Tall::new(problem)?),
     })
 }

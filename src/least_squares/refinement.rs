@@ -8,6 +8,9 @@ use crate::kernel::{Twofold, add_scaled, dot};
 use crate::linalg::GramInverse;
 use crate::matrix::{Block, Moments, Pass};
 
+/// The digits that a factorisation may lose, if refinement follows.
+pub(super) const RECOVERABLE_DIGITS: i32 = 10;
+
 /// One output's coefficients and intercept.
 pub(super) struct Solution {
     pub w: Vec<f64>,

@@ -3,7 +3,7 @@
 use ndarray::s;
 
 use super::minimum_norm::MinimumNorm;
-use super::refinement::{self, Solution};
+use super::refinement::{self, RECOVERABLE_DIGITS, Solution};
 use super::{Problem, System};
 use crate::error::Result;
 use crate::kernel::dot;
@@ -39,7 +39,8 @@ impl Tall {
 impl System for Tall {
     fn solve(&mut self, problem: &Problem, params: &mut Coefficients) -> Result<Report> {
         let alpha = problem.penalty.l2;
-        let by_gram = GramInverse::of_gram(&self.summary.xx, alpha, &self.noise);
+        let by_gram =
+            GramInverse::of_gram(&self.summary.xx, alpha, &self.noise, RECOVERABLE_DIGITS);
         if by_gram.is_none() && self.orthogonal.is_none() {
             self.orthogonal = Some(self.factorise(problem)?);
         }
@@ -73,7 +74,7 @@ impl System for Tall {
         // Around the means, the residuals keep their digits under any offset.
         let through_means = solutions.iter().zip(targets).map(|(s, y)| (&s.w[..], y.mean));
         let centered = Coefficients::through_means(through_means, moments);
-        let loss = if method == Factorization::Cholesky { loss } else { f64::NAN };
+        let loss = if inverse.is_some_and(|own| own.condition < 1e6) { loss } else { f64::NAN };
         let value = problem.value_near(&centered, loss, self.summary.loss_at_zero())?;
         *params = Coefficients::from_outputs(solutions.iter().map(|s| (&s.w[..], s.b)), None);
         Ok(super::report(problem, method, value, rank))

@@ -1,8 +1,9 @@
 //! With more columns than rows, w = Aᵀu where (AAᵀ + α·I)·u = b: a smaller system.
 
-use ndarray::{Array2, Axis, aview1};
+use ndarray::{Array2, aview1};
 
 use super::minimum_norm::MinimumNorm;
+use super::refinement::RECOVERABLE_DIGITS;
 use super::{Problem, System};
 use crate::error::Result;
 use crate::linalg::GramInverse;
@@ -28,10 +29,38 @@ impl<'a> Wide<'a> {
         x.weights.scales(0..x.x.rows(), &mut scales);
         if x.center {
             // Centring leaves AAᵀ singular along the scales. b has no part there, so fill it in.
-            let (fill, scales) = (gram.diag().sum() / scales.len() as f64, aview1(&scales));
-            gram += &(&scales.insert_axis(Axis(1)) * &(&scales * fill));
+            let fill = gram.diag().sum() / scales.len() as f64;
+            for (mut row, scale) in gram.rows_mut().into_iter().zip(&scales) {
+                row.scaled_add(fill * scale, &aview1(&scales));
+            }
         }
         Ok(Self { targets: x.targets(data.targets())?, x, scales, gram, orthogonal: None })
+    }
+
+    /// w for each b. A later round solves for what is left of b, by the data itself.
+    fn refined(
+        &self,
+        inverse: &GramInverse,
+        alpha: f64,
+        each_b: &[Vec<f64>],
+    ) -> Result<Vec<Vec<f64>>> {
+        let b = Array2::from_shape_fn((self.x.x.rows(), each_b.len()), |(i, c)| each_b[c][i]);
+        let solve = |mut left: Array2<f64>| {
+            for mut column in left.columns_mut() {
+                let solved = inverse.solve(&column.to_vec());
+                column.assign(&aview1(&solved));
+            }
+            left
+        };
+        let mut u = solve(b.clone());
+        let mut w = self.x.transposed_times(u.view());
+        // Each round leaves about the condition number times ε of the error.
+        for _ in [1e4, 1e8].iter().filter(|&&condition| inverse.condition > condition) {
+            let correction = solve(&b - self.x.times(w.view())? - &u * alpha);
+            w += &self.x.transposed_times(correction.view());
+            u += &correction;
+        }
+        Ok(w.columns().into_iter().map(|w| w.to_vec()).collect())
     }
 }
 
@@ -43,16 +72,10 @@ impl System for Wide<'_> {
         let row_noise: Vec<f64> = self.scales.iter().map(|scale| scale * worst).collect();
         let each_b: Vec<Vec<f64>> = self.targets.iter().map(|y| x.scaled(y)).collect();
 
-        let (method, rank, each_w) = match GramInverse::of_gram(&self.gram, alpha, &row_noise) {
+        let by_gram = GramInverse::of_gram(&self.gram, alpha, &row_noise, RECOVERABLE_DIGITS);
+        let (method, rank, each_w) = match by_gram {
             Some(inverse) => {
-                let each_u: Vec<_> = each_b.iter().map(|b| inverse.solve(b)).collect();
-                let u = Array2::from_shape_fn((x.x.rows(), each_u.len()), |(i, c)| each_u[c][i]);
-                let each_w = x
-                    .transposed_times(u.view())
-                    .columns()
-                    .into_iter()
-                    .map(|w| w.to_vec())
-                    .collect();
+                let each_w = self.refined(&inverse, alpha, &each_b)?;
                 let rank = inverse.columns().len().saturating_sub(usize::from(x.center));
                 (Factorization::Cholesky, rank, each_w)
             }

@@ -6,10 +6,11 @@ use faer::linalg::cholesky::llt::factor as llt;
 use faer::linalg::evd::{self, ComputeEigenvectors};
 use faer::linalg::qr::no_pivoting::factor as qr;
 use faer::linalg::svd::{self, ComputeSvdVectors};
-use faer::{Mat, Par::Seq};
-use ndarray::{Array2, ArrayView2};
+use faer::{Mat, MatMut, Par::Seq};
+use ndarray::{Array2, ArrayView2, s};
 
 use super::Spectrum;
+use crate::kernel;
 
 fn to_faer(a: ArrayView2<f64>) -> Mat<f64> {
     Mat::from_fn(a.nrows(), a.ncols(), |i, j| a[[i, j]])
@@ -17,13 +18,18 @@ fn to_faer(a: ArrayView2<f64>) -> Mat<f64> {
 
 /// The upper triangular U with UᵀU = a, row-major, unless `a` is not positive definite.
 pub(super) fn cholesky(a: ArrayView2<f64>) -> Option<Array2<f64>> {
-    let mut lower = to_faer(a.t());
+    // Read by columns, the rows of the result are the lower factor.
+    let (side, mut upper) = (a.nrows(), kernel::zeros(a.dim()));
+    for (i, (mut to, from)) in upper.rows_mut().into_iter().zip(a.rows()).enumerate() {
+        to.slice_mut(s![i..]).assign(&from.slice(s![i..]));
+    }
+    let lower = MatMut::from_column_major_slice_mut(upper.as_slice_mut()?, side, side);
     let needs = llt::cholesky_in_place_scratch::<f64>(a.nrows(), Seq, Default::default());
     let mut buffer = MemBuffer::new(needs);
     let (stack, unregularised) = (MemStack::new(&mut buffer), Default::default());
-    llt::cholesky_in_place(lower.as_mut(), unregularised, Seq, stack, Default::default()).ok()?;
-    let entry = |(i, j)| if j >= i { lower[(j, i)] } else { 0.0 };
-    Some(Array2::from_shape_fn(a.dim(), entry))
+    llt::cholesky_in_place(lower, unregularised, Seq, stack, Default::default()).ok()?;
+    (0..side).for_each(|i| upper.slice_mut(s![i, ..i]).fill(0.0));
+    Some(upper)
 }
 
 /// The R of a = QR, row-major, with as many rows as the shorter side of `a`.

@@ -15,14 +15,14 @@ pub(crate) struct GramInverse {
 }
 
 impl GramInverse {
-    /// From AᵀA, without its zero columns. `None` if that would lose more than six digits, or if
+    /// From AᵀA, without its zero columns. `None` if that would lose more than `digits`, or if
     /// some combination of columns is as small as their `noise`.
-    pub fn of_gram(gram: &Array2<f64>, alpha: f64, noise: &[f64]) -> Option<Self> {
+    pub fn of_gram(gram: &Array2<f64>, alpha: f64, noise: &[f64], digits: i32) -> Option<Self> {
         let columns: Vec<usize> = (0..gram.nrows()).filter(|&j| gram[[j, j]] > 0.0).collect();
         // On a unit diagonal the condition no longer depends on the columns' units.
         let scales: Vec<f64> =
             columns.iter().map(|&j| (gram[[j, j]] + alpha).sqrt().recip()).collect();
-        let mut scaled = Vec::with_capacity(columns.len().pow(2));
+        let mut scaled = crate::kernel::room_for(columns.len().pow(2));
         for (i, (&j, scale)) in columns.iter().zip(&scales).enumerate() {
             let row = super::row(gram, j);
             scaled.extend(columns.iter().zip(&scales).map(|(&k, other)| row[k] * scale * other));
@@ -33,7 +33,7 @@ impl GramInverse {
         let noisiest =
             columns.iter().zip(&scales).map(|(&j, scale)| (2.0 * noise[j] * scale).powi(2));
         let smallest = factor.smallest_eigenvalue();
-        let is_sound = smallest >= noisiest.fold(1e-6, f64::max);
+        let is_sound = smallest >= noisiest.fold(0.1_f64.powi(digits), f64::max);
         is_sound.then(|| Self { factor, columns, scales, condition: smallest.recip() })
     }
 

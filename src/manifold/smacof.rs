@@ -104,7 +104,7 @@ fn guttman_transform(wanted: &Matrix, points: &Array2<f64>) -> Result<(f64, Arra
 
 fn distances(data: &Data) -> Result<Array2<f64>> {
     const RUN: usize = 192;
-    let (rows, unit) = Rows::of(data)?;
+    let (rows, unit) = Rows::for_all_pairs(data)?;
     let (n, runs) = (rows.len(), rows.runs(RUN));
     let mut distances = kernel::zeros((n, n));
     flat(&mut distances).par_chunks_mut(RUN * n).enumerate().for_each(|(run, out)| {

@@ -97,6 +97,15 @@ impl<'a> Centered<'a> {
         (products, rest[k])
     }
 
+    /// A·`w`.
+    pub fn times(&self, w: ArrayView2<f64>) -> Result<Array2<f64>> {
+        let (mut scales, offsets) = (Vec::new(), -aview1(&self.moments.offsets).dot(&w));
+        self.weights.scales(0..self.x.rows(), &mut scales);
+        let weights = Vec::from_iter(w.iter().copied());
+        let scores = self.x.affine(self.moments.origin.as_ref(), &weights, &offsets.to_vec())?;
+        Ok(scores * aview1(&scales).insert_axis(Axis(1)))
+    }
+
     /// Aᵀ·`u`.
     pub fn transposed_times(&self, u: ArrayView2<f64>) -> Array2<f64> {
         let mut scales = Vec::new();
@@ -127,7 +136,7 @@ impl<'a> Centered<'a> {
             );
         };
         let lower = Pass::new(&transposed, 1).gram(n + 1, add);
-        Array2::from_shape_fn((n, n), |(i, j)| lower[i.max(j) * (n + 1) + i.min(j)])
+        kernel::symmetric(n, |i, j| lower[i * (n + 1) + j])
     }
 
     /// The triangular factor R of [A, B], where B is the `targets` scaled like columns of A.

@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
-use ndarray::Array2;
+use ndarray::{Array2, aview1};
 
 use super::block::Entries;
 use super::moments::{check_target_variance, weighted_means};
 use super::{Block, Data, Matrix, Moments, Origin, Pass, RowWeights};
 use crate::error::Result;
-use crate::kernel::{Gram, GramRows};
+use crate::kernel::{self, Gram, GramRows};
 
 /// Weighted means of the products of centred columns, and of any targets.
 ///
@@ -97,14 +97,8 @@ impl Rows<'_> {
         let moments = Moments::from_sums(origin, sums[..p].to_vec(), squares, self.center);
 
         let offsets = &moments.offsets;
-        let mut xx = Array2::zeros((p, p));
-        for i in 0..p {
-            for (j, sum) in row(i)[..i].iter().enumerate() {
-                let product = sum - offsets[i] * offsets[j];
-                (xx[[i, j]], xx[[j, i]]) = (product, product);
-            }
-            xx[[i, i]] = moments.variances[i];
-        }
+        let mut xx = kernel::symmetric(p, |i, j| row(i)[j] - offsets[i] * offsets[j]);
+        xx.diag_mut().assign(&aview1(&moments.variances));
         let target = |(i, origin): (usize, &f64)| {
             let offset = if self.center { sums[i] } else { 0.0 };
             let xy = (0..p).map(|j| row(i)[j] - offsets[j] * offset).collect();

@@ -4,6 +4,7 @@ use ndarray::ArrayView2;
 
 use super::Block;
 use crate::kernel::{self, Float};
+use crate::linalg;
 
 /// Points, laid out so that ‖x − p‖² = ‖x‖² + (‖p‖² − 2·x·p) is one matrix product.
 ///
@@ -17,19 +18,24 @@ pub(crate) struct Points<F = f64> {
 
 impl<F: Float> Points<F> {
     pub fn new(points: ArrayView2<f64>) -> Self {
-        let mut weights = Vec::with_capacity(points.len());
-        points
-            .columns()
-            .into_iter()
-            .for_each(|column| weights.extend(column.iter().map(|x| F::from_f64(-2.0 * x))));
-        Self {
-            weights,
-            squares: points
-                .rows()
-                .into_iter()
-                .map(|point| F::from_f64(point.dot(&point)))
-                .collect(),
-        }
+        Self::padded(points, 1)
+    }
+
+    /// With very far points after the others, to make their number a `multiple`.
+    pub fn padded(points: ArrayView2<f64>, multiple: usize) -> Self {
+        let (points, count) =
+            (points.as_standard_layout(), points.nrows().next_multiple_of(multiple));
+        let (mut weights, zeros) =
+            (kernel::zeroed(count * points.ncols()), vec![0.0; points.ncols()]);
+        let point =
+            |at: usize| if at < points.nrows() { linalg::row(&points, at) } else { &zeros[..] };
+        kernel::transpose(point, count, None, &mut weights);
+        weights.iter_mut().for_each(|weight| *weight *= F::from_f64(-2.0));
+        let mut squares = Vec::from_iter(
+            (0..points.nrows()).map(|at| F::from_f64(kernel::dot(point(at), point(at)))),
+        );
+        squares.resize(count, F::from_f64(1e38));
+        Self { weights, squares }
     }
 
     pub fn len(&self) -> usize {

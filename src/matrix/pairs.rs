@@ -4,14 +4,20 @@ use std::ops::Range;
 
 use ndarray::{Array2, aview1, s};
 
-use super::{Block, Data, Matrix, Moments, Pass, Points};
+use super::{Block, Centered, Data, Matrix, Moments, Pass, Points};
 use crate::error::Result;
 use crate::kernel;
 
 /// A copy of the rows, measured from among them and scaled to a total variance of 1.
 pub(crate) enum Rows {
     Dense(Array2<f64>),
-    Sparse { rows: Matrix<'static>, columns: Matrix<'static>, squares: Vec<f64> },
+    /// Their products with each other.
+    Gram(Array2<f64>),
+    Sparse {
+        rows: Matrix<'static>,
+        columns: Matrix<'static>,
+        squares: Vec<f64>,
+    },
 }
 
 impl Rows {
@@ -34,9 +40,21 @@ impl Rows {
         Ok((Self::Dense(x.map_blocks(moments.origin.as_ref(), x.columns(), centered)?), unit))
     }
 
+    /// The same for a use that needs every pair. Of a few long rows, symmetry halves the work.
+    pub fn for_all_pairs(data: &Data) -> Result<(Self, f64)> {
+        let x = data.input();
+        if x.is_sparse() || x.columns() < 256 || x.rows() > 4 * x.columns() {
+            return Self::of(data);
+        }
+        let x = Centered::new(x, data.row_weights(), true)?;
+        let variance =
+            Some(kernel::sum(&x.moments.variances)).filter(|sum| *sum > 0.0).unwrap_or(1.0);
+        Ok((Self::Gram(x.row_gram() * (data.total_weight() / variance)), variance.sqrt()))
+    }
+
     pub fn len(&self) -> usize {
         match self {
-            Self::Dense(rows) => rows.nrows(),
+            Self::Dense(rows) | Self::Gram(rows) => rows.nrows(),
             Self::Sparse { squares, .. } => squares.len(),
         }
     }
@@ -47,7 +65,7 @@ impl Rows {
             Self::Dense(rows) => {
                 rows.axis_chunks_iter(ndarray::Axis(0), length).map(Points::new).collect()
             }
-            Self::Sparse { .. } => Vec::new(),
+            _ => Vec::new(),
         }
     }
 
@@ -72,6 +90,13 @@ impl Rows {
                             visit(queries.start + i, first, excesses);
                         }
                     });
+                }
+            }
+            Self::Gram(products) => {
+                let squares = products.diag().to_owned();
+                for i in queries {
+                    let own = &squares + squares[i] - &products.row(i) * 2.0;
+                    visit(i, 0, own.as_slice().expect("a new array is contiguous"));
                 }
             }
             Self::Sparse { rows, columns, squares } => {

@@ -2,6 +2,7 @@
 
 use ndarray::{Array2, ArrayView2};
 
+use super::input::{Layout, Storage};
 use super::{Block, Matrix, Origin, Pass};
 use crate::error::{Error, Result};
 use crate::kernel::{self, Float, Gram};
@@ -72,6 +73,24 @@ impl Matrix<'_> {
         let start = || (true, Vec::new());
         let (finite, _) = pass.fold_into(out, start, visit, |all, other| all.0 &= other.0);
         self.explain_unless(finite)
+    }
+
+    /// Shows `work` the matrix with each row's values together: a copy, if it is column-major.
+    pub(crate) fn by_rows<T>(&self, work: impl FnOnce(&Matrix) -> Result<T>) -> Result<T> {
+        fn copy<F: Float>(x: &Matrix) -> Result<Array2<F>> {
+            x.map_blocks_at(None, (x.columns(), 1), |block, out| {
+                out.copy_from_slice(block.stored())
+            })
+        }
+        match &self.storage {
+            Storage::Single(Layout::Dense(view)) if view.strides()[1] > 1 => {
+                work(&Matrix::dense(copy::<f32>(self)?.view()))
+            }
+            Storage::Double(Layout::Dense(view)) if view.strides()[1] > 1 => {
+                work(&Matrix::dense(copy::<f64>(self)?.view()))
+            }
+            _ => work(self),
+        }
     }
 
     pub(crate) fn to_dense(&self) -> Array2<f64> {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ndarray::{ArrayView2, s};
+use ndarray::{ArrayView2, Axis};
 
 use super::block::{Block, Entries};
 use super::input::{Layout, with_layout};
@@ -106,11 +106,19 @@ impl<F: Float> Reader<F> {
         self.values.resize(length, F::zero());
         let shifted = |x: &A, j: usize| F::from_f64(x.as_f64() - origin.map_or(0.0, |o| o[j]));
         let stored = |j: usize| subset.map_or(j, |subset| subset.columns[j]);
-        if view.strides()[0] == 1 && source.selection.is_none() {
-            let block = view.slice(s![rows, ..]);
-            let column =
-                |j: usize| block.column(stored(j)).to_slice().expect("the row stride is 1");
-            kernel::transpose(column, width, origin, &mut self.values);
+        if view.strides()[0] == 1 && (source.selection.is_none() || !view.is_standard_layout()) {
+            let column = |j: usize| {
+                view.index_axis_move(Axis(1), stored(j)).to_slice().expect("the row stride is 1")
+            };
+            match source.selection {
+                None => {
+                    kernel::transpose(|j| &column(j)[rows.start..], width, origin, &mut self.values)
+                }
+                Some(selection) => {
+                    let rows = selection[rows].iter().copied();
+                    kernel::transpose_rows((column, rows), width, origin, &mut self.values);
+                }
+            }
         } else if let (Some(all), Some(selection), None) =
             (view.to_slice(), source.selection, subset)
         {
@@ -128,9 +136,11 @@ impl<F: Float> Reader<F> {
         } else {
             for (position, target) in rows.zip(self.values.chunks_mut(width)) {
                 let row = view.row(source.row_index(position));
-                match row.as_slice().filter(|_| subset.is_none()) {
-                    Some(row) => kernel::convert(row, origin, target),
-                    None => (0..width).for_each(|j| target[j] = shifted(&row[stored(j)], j)),
+                match (row.as_slice(), subset, origin) {
+                    (Some(row), None, _) => kernel::convert(row, origin, target),
+                    (Some(row), Some(subset), None) => (target.iter_mut().zip(&subset.columns))
+                        .for_each(|(to, &j)| *to = F::from_f64(row[j].as_f64())),
+                    _ => (0..width).for_each(|j| target[j] = shifted(&row[stored(j)], j)),
                 }
             }
         }
@@ -184,18 +194,25 @@ impl<F: Float> Reader<F> {
 
     /// Appends a row less the origin. A zero in a shifted column becomes an entry.
     fn push_shifted<A: Float>(&mut self, columns: &[usize], values: &[A], origin: &Origin) {
-        let mut push = |j: usize, x: f64| {
-            self.columns.push(j);
-            self.values.push(F::from_f64(x - origin.values()[j]));
-        };
-        let mut shifted = origin.shifted_columns().iter().peekable();
-        for (&j, x) in columns.iter().zip(values) {
-            while let Some(&absent) = shifted.next_if(|&&other| other < j) {
-                push(absent, 0.0);
-            }
-            shifted.next_if_eq(&&j);
-            push(j, x.as_f64());
+        let (start, shifted) = (self.values.len(), origin.shifted_columns());
+        self.columns.resize(start + columns.len() + shifted.len(), 0);
+        self.values.resize(self.columns.len(), F::zero());
+        let (to_columns, to_values) = (&mut self.columns[start..], &mut self.values[start..]);
+        let (mut own, mut other, mut count) = (0, 0, 0);
+        // A merge of two sorted lists, in which no branch depends on the data.
+        while other < shifted.len() {
+            let (j, k) = (columns.get(own).copied().unwrap_or(usize::MAX), shifted[other]);
+            let x = values.get(own).map_or(0.0, |x| x.as_f64());
+            let value = std::hint::select_unpredictable(j <= k, x, 0.0) - origin.values()[j.min(k)];
+            (to_columns[count], to_values[count]) = (j.min(k), F::from_f64(value));
+            (own, other, count) =
+                (own + usize::from(j <= k), other + usize::from(k <= j), count + 1);
         }
-        shifted.for_each(|&absent| push(absent, 0.0));
+        to_columns[count..][..columns.len() - own].copy_from_slice(&columns[own..]);
+        for (to, x) in to_values[count..].iter_mut().zip(&values[own..]) {
+            *to = F::from_f64(x.as_f64());
+        }
+        self.columns.truncate(start + count + columns.len() - own);
+        self.values.truncate(self.columns.len());
     }
 }

@@ -21,6 +21,11 @@ pub(crate) struct Decomposition<'a> {
 
 impl<'a> Decomposition<'a> {
     pub fn leading(data: &'a Data, center: bool, wanted: Wanted) -> Result<Self> {
+        Self::with_floor(data, center, wanted, 0.0)
+    }
+
+    /// The same for a use that adds at least `floor` to each variance.
+    fn with_floor(data: &'a Data, center: bool, wanted: Wanted, floor: f64) -> Result<Self> {
         let (x, weights) = (data.input(), data.row_weights());
         let is_wide = !x.is_sparse() && x.columns() > x.rows();
         let (side, limit) = (if is_wide { x.rows() } else { x.columns() }, 3 * LARGEST_SIDE);
@@ -47,8 +52,9 @@ impl<'a> Decomposition<'a> {
             Lanczos::of_matrix(&gram, if let Wanted::Count(k) = wanted { k } else { side })?;
         let k = count(&axes.values);
         // A variance that is r of the largest keeps 16 + log₁₀ r digits.
-        if axes.values[k - 1] > 1e-7 * axes.values[0] {
+        if axes.values[k - 1] + (if is_wide { 0.0 } else { floor }) > 1e-7 * axes.values[0] {
             axes.truncate(k);
+            axes.values.iter_mut().for_each(|value| *value = value.max(0.0));
             if is_wide {
                 // If u is an eigenvector of AAᵀ with eigenvalue λ, then Aᵀu/√λ is one of AᵀA.
                 axes.vectors =
@@ -70,11 +76,11 @@ impl<'a> Decomposition<'a> {
     }
 
     /// Every axis along which the data can vary, for `what`, with the target and its covariance
-    /// with each axis.
+    /// with each axis. `what` adds at least `floor` to each variance.
     pub fn for_regression(
         data: &'a Data,
         center: bool,
-        what: &'static str,
+        (what, floor): (&'static str, f64),
     ) -> Result<(Self, Target, Vec<f64>)> {
         let (n, p) = (data.input().rows(), data.input().columns());
         let side = if data.input().is_sparse() { p } else { p.min(n) };
@@ -83,7 +89,7 @@ impl<'a> Decomposition<'a> {
             return Err(Error::TooLarge { what, side, limit: LARGEST_SIDE, remedy });
         }
         let k = if side < p { (n - usize::from(center)).max(1) } else { p };
-        let whole = Self::leading(data, center, Wanted::Count(k))?;
+        let whole = Self::with_floor(data, center, Wanted::Count(k), floor)?;
         let y = whole.x.targets(data.targets())?.remove(0);
         let b = whole.x.scaled(&y);
         let xy = whole.x.transposed_times(aview1(&b).insert_axis(Axis(1)));

@@ -1,6 +1,6 @@
 //! Products of tall, thin, row-major arrays, in place and on all threads.
 
-use ndarray::{Array2, ArrayView2, Axis, aview1};
+use ndarray::{Array1, Array2, ArrayView2, Axis, aview1};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use rayon::prelude::*;
@@ -35,6 +35,19 @@ pub(crate) fn transform(a: &mut Array2<f64>, square: ArrayView2<f64>) {
         let old = rows.to_vec();
         rows.fill(0.0);
         kernel::add_product(&old, width, &square, rows);
+    });
+}
+
+pub(crate) fn column_sums(a: &Array2<f64>) -> Array1<f64> {
+    let add = |block: &Block, sums: &mut [f64]| kernel::add_column_sums(block.stored(), sums);
+    Pass::new(&Matrix::dense(a.view()), 1).sum(a.ncols(), add).into()
+}
+
+pub(crate) fn scale_columns(a: &mut Array2<f64>, scales: &[f64]) {
+    for_each_run(a, |rows| {
+        for row in rows.chunks_exact_mut(scales.len()) {
+            row.iter_mut().zip(scales).for_each(|(x, scale)| *x *= scale);
+        }
     });
 }
 

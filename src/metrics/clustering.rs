@@ -52,7 +52,7 @@ pub fn silhouette(x: impl AsMatrix, clusters: impl AsVector<Elem: Ord>) -> Resul
             when: "there is one cluster, or one for each row",
         });
     }
-    Ok(mean_silhouette(&Rows::of(&data)?.0, &clusters, &sizes))
+    Ok(mean_silhouette(&Rows::for_all_pairs(&data)?.0, &clusters, &sizes))
 }
 
 fn mean_silhouette(rows: &Rows, clusters: &[usize], sizes: &[usize]) -> f64 {

@@ -118,4 +118,15 @@ pub trait Differentiable:
         let _ = (x, curvatures, l2);
         Ok(Preconditioner::diagonal(vec![1.0; params.as_ref().len()]))
     }
+
+    /// The same where only the diagonal is wanted, if that is cheaper to find.
+    fn diagonal_preconditioner(
+        &self,
+        params: &Self::Params,
+        x: &Matrix,
+        curvatures: &[f64],
+        l2: f64,
+    ) -> Result<Preconditioner> {
+        self.preconditioner(params, x, curvatures, l2)
+    }
 }

@@ -157,4 +157,14 @@ impl<T: LinearTarget> Differentiable for Linear<T> {
     ) -> Result<Preconditioner> {
         Preconditioner::linear(x, curvatures, l2, &self.shape(params), Sampling::Some)
     }
+
+    fn diagonal_preconditioner(
+        &self,
+        params: &Coefficients,
+        x: &Matrix,
+        curvatures: &[f64],
+        l2: f64,
+    ) -> Result<Preconditioner> {
+        Preconditioner::linear(x, curvatures, l2, &self.shape(params), Sampling::None)
+    }
 }

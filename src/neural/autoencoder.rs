@@ -100,9 +100,9 @@ impl<F: Float> AutoencoderFit<F> {
             let (mut kept, rows) = (Vec::new(), block.to_dense());
             layers.forward(&layers.values, (block, 0..layers.depth()), &mut kept);
             let pairs = rows.chunks_exact(p).zip(kept[kept.len() - 1].chunks_exact(p));
-            out.iter_mut().zip(pairs).for_each(|(out, (row, rebuilt))| {
-                *out = kernel::squared_distance(row, rebuilt, None)
-            });
+            out.iter_mut()
+                .zip(pairs)
+                .for_each(|(out, (row, rebuilt))| *out = kernel::squared_distance(row, rebuilt));
         };
         Ok(narrowed(x.map_blocks_at(
             layers.origin.as_ref(),

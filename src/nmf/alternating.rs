@@ -1,12 +1,10 @@
 //! Improves the mixes and the components in turn.
 
-use ndarray::Axis;
-
 use super::model::{Factors, Misfit, Parts, values, values_mut};
 use super::{hals::Hals, multiplicative::Multiplicative};
 use crate::error::{Result, require_count};
 use crate::loss::{KullbackLeibler, Squared};
-use crate::matrix::{Data, RowWeights};
+use crate::matrix::{Data, RowWeights, tall};
 use crate::optimizer::{
     Extrapolation, Monitor, Objective, Optimizer, Report, Tolerance, adjustable_limits,
 };
@@ -63,12 +61,13 @@ impl Alternating {
                 if moved > least * reached { moved } else { least * reached }
             };
             let columns = &mut params.dictionary.columns;
-            let totals = penalty.is_zero().then(|| columns.sum_axis(Axis(0)));
+            let totals = penalty.is_zero().then(|| tall::column_sums(columns));
             extrapolation.advance(values_mut(columns), limit);
             // Without a prior nothing fixes a component's scale, and momentum would run away with it.
             if let Some(totals) = totals {
-                *columns *= &(totals / columns.sum_axis(Axis(0)))
+                let scales = (totals / tall::column_sums(columns))
                     .mapv(|scale| if scale.is_normal() { scale } else { 1.0 });
+                tall::scale_columns(columns, &scales.to_vec());
             }
         }
     }

@@ -119,8 +119,15 @@ impl<'a> Hals<'a> {
         match &self.transposed {
             None => values_mut(&mut self.products).copy_from_slice(&sums[k * k..]),
             Some(transposed) => {
-                self.products.fill(0.0);
-                tall::add_times(transposed, mixes.view(), &mut self.products);
+                let (mixes, zeros) = (values(mixes), vec![0.0; k]);
+                let visit =
+                    |(): &mut (), block: &Block, out: &mut [f64]| block.affine(mixes, &zeros, out);
+                Pass::new(transposed, k).fold_into(
+                    values_mut(&mut self.products),
+                    || (),
+                    visit,
+                    |(), ()| (),
+                );
             }
         }
         sums.truncate(k * k);

@@ -2,6 +2,7 @@
 
 use super::gradient::{CurvatureOf, Curvatures};
 use super::line_search::Proposal;
+use super::units::Units;
 use super::{Objective, Preconditioner};
 use crate::error::{Error, Result};
 use crate::kernel::{self, add_scaled, dot};
@@ -63,6 +64,11 @@ pub(super) trait Landscape {
     /// The strength of the L1 penalty, and how many parameters it covers.
     fn l1(&self) -> (f64, usize);
 
+    /// Whether another survey could be worth its cost by now.
+    fn wants_survey(&self) -> bool {
+        !self.has_constant_curvature()
+    }
+
     /// Whether one survey holds everywhere.
     fn has_constant_curvature(&self) -> bool;
 
@@ -85,11 +91,14 @@ pub(super) struct Flattened<'a, 'b, M: Differentiable, L, P> {
     objective: &'a Objective<'b, f64, M, L, P>,
     params: &'a mut M::Params,
     exact: Option<CurvatureOf<L, M::Target>>,
+    /// The passes since the start, or since the last dear survey if there has been one.
+    passes: usize,
+    has_paid: bool,
 }
 
 impl<'a, 'b, M: Differentiable, L: Loss<f64, M::Target>, P> Flattened<'a, 'b, M, L, P> {
     pub fn new(objective: &'a Objective<'b, f64, M, L, P>, params: &'a mut M::Params) -> Self {
-        Self { objective, params, exact: None }
+        Self { objective, params, exact: None, passes: 0, has_paid: false }
     }
 
     /// Gives a curvature for each score, in place of a hint for each row.
@@ -97,11 +106,30 @@ impl<'a, 'b, M: Differentiable, L: Loss<f64, M::Target>, P> Flattened<'a, 'b, M,
         Self { exact: Some(exact), ..self }
     }
 
+    /// Evaluates the point, and finds the units for steps near it: in full, or their diagonal.
+    pub fn units(&mut self, point: &mut Point, in_full: bool) -> Result<Preconditioner> {
+        let Objective { model, data, loss, penalty, .. } = *self.objective;
+        let k = model.scores_per_row(self.params);
+        // At zero every class bends alike, and one block serves them all.
+        let by_score = loss.ignores_shifts()
+            && penalty.l1 == 0.0
+            && Preconditioner::affords_blocks(data.input(), k)
+            && point.at.iter().any(|&x| x != 0.0);
+        let mut curvatures = vec![0.0; data.input().rows() * if by_score { k } else { 1 }];
+        let exact = by_score.then_some(L::curvature_hint as CurvatureOf<L, M::Target>);
+        self.evaluate_with(point, Curvatures { out: &mut curvatures, exact })?;
+        point.check_finite()?;
+        data.row_weights().keep_a_trace(&mut curvatures);
+        let find = if in_full { M::preconditioner } else { M::diagonal_preconditioner };
+        find(model, self.params, data.input(), &curvatures, penalty.l2)
+    }
+
     fn evaluate_with(
         &mut self,
         point: &mut Point,
         curvatures: Curvatures<L, M::Target>,
     ) -> Result<()> {
+        self.passes += 1;
         self.params.as_mut().copy_from_slice(&point.at);
         let loss = (self.objective).evaluate(self.params, &mut point.gradient, curvatures)?;
         point.value = loss + self.objective.penalty_value(self.params);
@@ -123,19 +151,19 @@ impl<M: Differentiable, L: Loss<f64, M::Target>, P> Landscape for Flattened<'_, 
     }
 
     fn survey(&mut self, point: &mut Point) -> Result<Preconditioner> {
-        let Objective { model, data, loss, penalty, .. } = *self.objective;
-        let k = model.scores_per_row(self.params);
-        // At zero every class bends alike, and one block serves them all.
-        let by_score = loss.ignores_shifts()
-            && penalty.l1 == 0.0
-            && Preconditioner::affords_blocks(data.input(), k)
-            && point.at.iter().any(|&x| x != 0.0);
-        let mut curvatures = vec![0.0; data.input().rows() * if by_score { k } else { 1 }];
-        let exact = by_score.then_some(L::curvature_hint as CurvatureOf<L, M::Target>);
-        self.evaluate_with(point, Curvatures { out: &mut curvatures, exact })?;
-        point.check_finite()?;
-        data.row_weights().keep_a_trace(&mut curvatures);
-        model.preconditioner(self.params, data.input(), &curvatures, penalty.l2)
+        // A dear survey waits until the search has spent as much without one.
+        let price = Units::dear_passes(self.objective.data.input())
+            .filter(|_| !self.has_constant_curvature());
+        let in_full = price.is_none_or(|price| self.passes >= price);
+        if in_full {
+            (self.passes, self.has_paid) = (0, price.is_some());
+        }
+        self.units(point, in_full)
+    }
+
+    fn wants_survey(&self) -> bool {
+        let is_paid_off = || Units::dear_passes(self.objective.data.input()) <= Some(self.passes);
+        !self.has_constant_curvature() && (!self.has_paid || is_paid_off())
     }
 
     fn l1(&self) -> (f64, usize) {

@@ -148,7 +148,7 @@ impl Directions for Search<'_> {
         let pace = self.pace.get_or_insert_with(|| Pace::new(point.value, proposal.error));
         if pace.survey_is_due(self.iteration, point.value, proposal.error)
             && proposal.error > tolerance
-            && !self.landscape.has_constant_curvature()
+            && self.landscape.wants_survey()
         {
             self.gauge.units = self.landscape.survey(&mut self.previous)?;
             self.steps.clear();

@@ -48,14 +48,19 @@ impl<'a, F: Float, M: Model<F>, L, P> Objective<'a, F, M, L, P> {
 
     /// The same objective with the prior's type forgotten, so that a solver is compiled once.
     pub(crate) fn penalty_only(&self) -> Objective<'a, F, M, L, ()> {
-        Objective {
-            model: self.model,
-            loss: self.loss,
-            prior: &(),
-            penalty: self.penalty,
-            data: self.data,
-            callback: self.callback.clone(),
-        }
+        self.with_data(self.data)
+    }
+
+    /// The same for the same rows in another form.
+    pub(crate) fn with_data<'b>(
+        &self,
+        data: &'b Data<'b, M::Target, M::Input<'b>>,
+    ) -> Objective<'b, F, M, L, ()>
+    where
+        'a: 'b,
+    {
+        let Self { model, loss, penalty, .. } = *self;
+        Objective { model, loss, prior: &(), penalty, data, callback: self.callback.clone() }
     }
 
     pub(crate) fn monitor(&self, limits: Tolerance) -> Monitor<'_> {

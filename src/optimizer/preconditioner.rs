@@ -27,6 +27,8 @@ pub(crate) enum Sampling {
     Some,
     /// A smaller sample, for one of many blocks.
     Few,
+    /// None: the diagonal will do.
+    None,
 }
 
 impl Preconditioner {
@@ -54,7 +56,9 @@ impl Preconditioner {
             k => {
                 let of_score = |c: usize| {
                     let own: Vec<f64> = curvatures[c..].iter().step_by(k).copied().collect();
-                    Units::linear(x, &own, l2, shape, Sampling::Few).map(Units::smooth_only)
+                    let sampling =
+                        if sampling == Sampling::None { sampling } else { Sampling::Few };
+                    Units::linear(x, &own, l2, shape, sampling).map(Units::smooth_only)
                 };
                 (0..k).into_par_iter().map(of_score).collect::<Result<_>>()?
             }

@@ -6,9 +6,8 @@
 
 use ndarray::ArrayView2;
 
-use crate::kernel::{self, add_scaled, dot};
+use crate::kernel::{Triangle, add_scaled, dot};
 use crate::linalg::{ConjugateGradient, by_diagonal, row};
-use crate::matrix::Matrix;
 use crate::prior::Penalty;
 
 /// A symmetric matrix H, applied a coordinate at a time: entries of v are pushed into an image,
@@ -49,15 +48,8 @@ impl Hessian for ArrayView2<'_, f64> {
 
     /// A packed copy is smaller, is only read, and can be shared among threads.
     fn restricted(&self, support: &[usize]) -> impl Fn(&[f64]) -> Vec<f64> {
-        let mut packed = kernel::zeros((support.len(), support.len()));
-        for (mut to, &i) in packed.rows_mut().into_iter().zip(support) {
-            let from = row(self, i);
-            to.iter_mut().zip(support).for_each(|(to, &j)| *to = from[j]);
-        }
-        move |v| {
-            let product = Matrix::dense(packed.view()).affine(None, v, &[0.0]);
-            product.map_or_else(|_| vec![f64::NAN; v.len()], |p| p.into_raw_vec_and_offset().0)
-        }
+        let packed = Triangle::of(|i| row(self, i), support);
+        move |v| packed.times(v)
     }
 }
 

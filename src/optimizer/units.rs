@@ -39,6 +39,14 @@ impl Units {
         p <= 256 || (p <= 2048 && p * p <= 8 * x.entries())
     }
 
+    /// The cost of a whole matrix, in passes over x, if that is too many to spend on a guess.
+    pub fn dear_passes(x: &Matrix) -> Option<usize> {
+        let (n, p) = (x.rows(), x.columns());
+        let passes =
+            (p.saturating_mul(p)).saturating_mul(n.min(12 * p) + p) / (16 * x.entries().max(1));
+        (p > 256 && Self::affords_whole(x) && passes > 50).then_some(passes)
+    }
+
     /// The covariance of x, its rows weighted by `curvatures`, plus `l2`.
     pub fn linear(
         x: &Matrix,
@@ -55,7 +63,7 @@ impl Units {
             // About as many rows as cost one or two passes.
             let usual = (12 * x.columns()).max(2000).max(x.rows() / (8 + x.columns() / 4));
             let wanted = if sampling == Sampling::Few { usual / 4 } else { usual };
-            let sampled = Self::affords_whole(x)
+            let sampled = (sampling != Sampling::None && Self::affords_whole(x))
                 .then(|| sampled_covariance(x, &moments, (weights, wanted), center));
             (moments, sampled)
         };

@@ -3,15 +3,19 @@
 //! Leaving a row out turns its residual e into e/(1 − h), where h is its leverage. Along the axes
 //! of the covariance, both are sums whose terms depend on α only through 1/(variance + α).
 
-use ndarray::Array2;
+use ndarray::{Array2, aview1};
 
 use super::{AlphaPath, Validated};
 use crate::error::{Error, Result, require_positive};
 use crate::estimator::Estimator;
 use crate::kernel::{self, Float};
 use crate::least_squares::{LinearFit, NormalEquation};
+use crate::linalg::{self, Spectrum};
 use crate::loss::Squared;
-use crate::matrix::{AsMatrix, AsVector, Block, Data, Decomposition, Pass};
+use crate::matrix::{
+    AsMatrix, AsVector, Block, Centered, Data, Decomposition, Matrix, Pass, Projection, RESOLUTION,
+    Target,
+};
 use crate::model::Linear;
 use crate::prior::L2;
 
@@ -55,18 +59,27 @@ fn losses(data: &Data, center: bool, alphas: &[f64]) -> Result<Vec<f64>> {
     if total <= 2.0 {
         return Err(Error::NotEnoughRows { what: WHAT, needed: 2, total });
     }
-    let (Decomposition { x, axes: spectrum, .. }, y, xy) =
-        Decomposition::for_regression(data, center, WHAT)?;
-    let (axes, rank) = (x.moments.projection(spectrum.vectors.view()), spectrum.values.len());
+    let floor = alphas[alphas.len() - 1];
+    let Coordinates { rows, axes, variances, y, xy } =
+        match Coordinates::of_few_rows(data, center, floor)? {
+            Some(found) => found,
+            None => {
+                let (whole, y, xy) = Decomposition::for_regression(data, center, (WHAT, floor))?;
+                let axes = whole.x.moments.projection(whole.axes.vectors.view());
+                Coordinates { rows: None, axes: Some(axes), variances: whole.axes.values, y, xy }
+            }
+        };
+    let rank = variances.len();
     // The objective is a mean, so with one row fewer the same α is a smaller penalty on the sum.
     let shrink =
-        |(k, a): (usize, usize)| (spectrum.values[k] + alphas[a] * (total - 1.0) / total).recip();
+        |(k, a): (usize, usize)| (variances[k] + alphas[a] * (total - 1.0) / total).recip();
     let to_leverages = Array2::from_shape_fn((rank, alphas.len()), shrink);
     let to_fitted: Vec<f64> = to_leverages.indexed_iter().map(|((k, _), s)| s * xy[k]).collect();
     let (to_leverages, _) = to_leverages.into_raw_vec_and_offset();
 
     let add = |block: &Block, losses: &mut [f64]| {
-        let mut z = axes.of_block(block);
+        let mut z =
+            axes.as_ref().map_or_else(|| block.to_dense().into(), |axes| axes.of_block(block));
         let (mut fitted, mut leverages) = (
             vec![0.0; block.rows() * alphas.len()],
             vec![f64::from(center); block.rows() * alphas.len()],
@@ -85,5 +98,40 @@ fn losses(data: &Data, center: bool, alphas: &[f64]) -> Result<Vec<f64>> {
             }
         }
     };
-    Ok(Pass::new(x.x, rank + 2 * alphas.len()).from(axes.origin.as_ref()).sum(alphas.len(), add))
+    let x = rows.as_ref().map_or_else(|| data.input().view(), |rows| Matrix::dense(rows.view()));
+    let origin = axes.as_ref().and_then(|axes| axes.origin.as_ref());
+    Ok(Pass::new(&x, rank + 2 * alphas.len()).from(origin).sum(alphas.len(), add))
+}
+
+/// The rows along the axes of their covariance: as such, or as a projection of x.
+struct Coordinates {
+    rows: Option<Array2<f64>>,
+    axes: Option<Projection>,
+    variances: Vec<f64>,
+    y: Target,
+    /// The covariance of y with each axis.
+    xy: Vec<f64>,
+}
+
+impl Coordinates {
+    /// Of wide input they are the eigenvectors of the rows' Gram matrix, so the axes themselves are
+    /// not needed. `None` if a prior as weak as `floor` would show that matrix's rounding.
+    fn of_few_rows(data: &Data, center: bool, floor: f64) -> Result<Option<Self>> {
+        let (x, weights) = (data.input(), data.row_weights());
+        if x.is_sparse() || x.rows() > x.columns() || x.rows() > 10_000 || weights.values.is_some()
+        {
+            return Ok(None);
+        }
+        let x = Centered::new(x, weights, center)?;
+        let Spectrum { values, vectors } = linalg::symmetric_eigen(x.row_gram().view())?;
+        if floor < 1e-7 * values[0] {
+            return Ok(None);
+        }
+        // Rounding would pass for leverage, of which a row near 1 can bear very little.
+        let real = |value: f64| if value > RESOLUTION * values[0] { value } else { 0.0 };
+        let (variances, y) = (aview1(&values).mapv(real), x.targets(data.targets())?.remove(0));
+        let xy = (vectors.dot(&aview1(&x.scaled(&y))) * variances.sqrt()).to_vec();
+        let rows = &vectors.t() * &(&variances * weights.total).sqrt();
+        Ok(Some(Self { rows: Some(rows), axes: None, variances: variances.to_vec(), y, xy }))
+    }
 }

@@ -180,9 +180,11 @@ impl<E> Pipeline<E> {
     ) -> Result<(Vec<FittedStep>, T)> {
         x.schema.require_settled()?;
         let (mut steps, mut made) = (Vec::new(), None::<Table>);
-        for step in &self.steps {
+        for (at, step) in self.steps.iter().enumerate() {
+            let categories =
+                Vec::from_iter(self.steps[at + 1..].iter().flat_map(|later| later.categories()));
             let x = made.as_ref().map_or_else(|| x.table_view(), Table::table_view);
-            let fitted = step.fit_step(&x, weights)?;
+            let fitted = step.fit_step(&x, weights, &categories)?;
             made = Some(fitted.transform(&x)?);
             steps.push(fitted);
         }

@@ -22,6 +22,11 @@ use crate::table::{Features, Schema, TableView};
 pub trait LinearModel {
     /// A row of coefficients and an intercept for each score.
     fn weights(&self) -> (Array2<f64>, Array1<f64>);
+
+    /// For a classifier, the class that each score speaks for.
+    fn score_names(&self) -> Vec<String> {
+        Vec::new()
+    }
 }
 
 impl LinearModel for LinearFit {
@@ -39,15 +44,24 @@ impl LinearModel for Posterior {
     }
 }
 
-impl<C: Clone> LinearModel for LogisticFit<f64, C> {
+impl<C: Clone + fmt::Debug> LinearModel for LogisticFit<f64, C> {
     fn weights(&self) -> (Array2<f64>, Array1<f64>) {
         (self.coefficients().to_owned(), self.intercepts().to_owned())
+    }
+
+    fn score_names(&self) -> Vec<String> {
+        let scored = &self.classes()[self.classes().len() - self.intercepts().len()..];
+        scored.iter().map(|class| format!("{class:?}")).collect()
     }
 }
 
 impl<Fit: LinearModel> LinearModel for Validated<Fit> {
     fn weights(&self) -> (Array2<f64>, Array1<f64>) {
         self.fit().weights()
+    }
+
+    fn score_names(&self) -> Vec<String> {
+        self.fit().score_names()
     }
 }
 
@@ -61,6 +75,8 @@ pub struct NamedCoefficients {
     pub coefficients: Array2<f64>,
     /// One per score.
     pub intercepts: Array1<f64>,
+    /// For a classifier, the class that each score speaks for.
+    pub score_names: Vec<String>,
 }
 
 impl NamedCoefficients {
@@ -76,9 +92,15 @@ impl fmt::Display for NamedCoefficients {
         let names = || self.names.iter().map(String::as_str).chain(["intercept"]);
         let width = names().map(|name| name.chars().count()).max().unwrap_or(0).min(60);
         let values = self.coefficients.columns().into_iter().chain([self.intercepts.view()]);
+        let room = self.score_names.iter().map(|name| name.chars().count()).fold(11, usize::max);
+        if !self.score_names.is_empty() {
+            write!(f, "{:width$}", "")?;
+            self.score_names.iter().try_for_each(|name| write!(f, " {name:>room$}"))?;
+            writeln!(f)?;
+        }
         for (line, (name, values)) in names().zip(values).enumerate() {
             write!(f, "{}{name:width$}", if line > 0 { "\n" } else { "" })?;
-            values.iter().try_for_each(|&value| write!(f, " {:>11}", rounded(value)))?;
+            values.iter().try_for_each(|&value| write!(f, " {:>room$}", rounded(value)))?;
         }
         Ok(())
     }
@@ -114,7 +136,12 @@ impl<Fit: LinearModel> FittedPipeline<Fit> {
                 _ => break,
             }
         }
-        Ok(NamedCoefficients { names: self.names(), coefficients, intercepts })
+        Ok(NamedCoefficients {
+            names: self.names(),
+            coefficients,
+            intercepts,
+            score_names: self.model().score_names(),
+        })
     }
 }
 

@@ -24,7 +24,18 @@ use crate::table::{Schema, Table, TableView};
 /// a transformation of your own into a [`Learner`].
 pub trait Step: Debug + Send + Sync {
     #[doc(hidden)]
-    fn fit_step(&self, x: &TableView, weights: Option<&[f64]>) -> Result<FittedStep>;
+    fn fit_step(
+        &self,
+        x: &TableView,
+        weights: Option<&[f64]>,
+        categories: &[&String],
+    ) -> Result<FittedStep>;
+
+    /// The columns of numbers that it takes as categories, which earlier steps must keep whole.
+    #[doc(hidden)]
+    fn categories(&self) -> &[String] {
+        &[]
+    }
 }
 
 /// A fitted [`Step`].
@@ -88,17 +99,21 @@ impl FittedStep {
 }
 
 macro_rules! preparations {
-    ($($step:ty => $variant:ident),*) => {$(
+    ($($step:ty => $variant:ident $(by $field:ident)?),*) => {$(
         impl Step for $step {
-            fn fit_step(&self, x: &TableView, weights: Option<&[f64]>) -> Result<FittedStep> {
-                self.learn(&Training::new(x, weights)?).map(FittedStep::$variant)
+            fn fit_step(&self, x: &TableView, weights: Option<&[f64]>, categories: &[&String]) -> Result<FittedStep> {
+                self.learn(&Training::new(x, weights)?.with_categories(categories)).map(FittedStep::$variant)
             }
+
+            $(fn categories(&self) -> &[String] {
+                &self.$field
+            })?
         }
     )*};
 }
 
 preparations!(
-    Imputer => Imputer, OneHot => OneHot, StandardScaler => Scaler, MinMaxScaler => Scaler,
+    Imputer => Imputer, OneHot => OneHot by also, StandardScaler => Scaler, MinMaxScaler => Scaler,
     Polynomial => Polynomial
 );
 
@@ -108,7 +123,7 @@ macro_rules! reductions {
         where
             Self: Learner<(), Fit = $fit> + Debug + Send,
         {
-            fn fit_step(&self, x: &TableView, weights: Option<&[f64]>) -> Result<FittedStep> {
+            fn fit_step(&self, x: &TableView, weights: Option<&[f64]>, _: &[&String]) -> Result<FittedStep> {
                 Ok(FittedStep::$variant(Box::new(self.learn(x, aview1(&vec![(); x.rows()]), weights)?)))
             }
         }

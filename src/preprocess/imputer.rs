@@ -64,7 +64,7 @@ impl Imputer {
                 require(value.is_finite(), "the constant", value, "finite")?;
                 (vec![value; schema.width()], schema.places(true))
             }
-            Rule::Mean => (means(training)?, schema.places(true)),
+            Rule::Mean => (means(training)?, training.categorical.clone()),
             _ => (vec![0.0; schema.width()], (0..schema.width()).collect()),
         };
         let fill = |j, Tally { values, .. }| {
@@ -76,7 +76,7 @@ impl Imputer {
             };
             Ok(match schema.categories(j) {
                 Some(words) => commonest(&|a, b| words[a as usize].cmp(&words[b as usize])),
-                None if self.0 == Rule::Median => median(&values),
+                None if self.0 == Rule::Median && !training.is_categorical(j) => median(&values),
                 None => commonest(&|a, b| a.total_cmp(&b)),
             })
         };

@@ -35,12 +35,28 @@ const MOST_COLUMNS: usize = 2_000_000;
 pub(crate) struct Training<'a> {
     pub schema: &'a Schema,
     pub data: Data<'a>,
+    /// The columns that are text, or that a later step is to encode; in order.
+    pub categorical: Vec<usize>,
 }
 
 impl<'a> Training<'a> {
     pub fn new(x: &'a TableView<'a>, weights: Option<&'a [f64]>) -> Result<Self> {
         x.schema.require_settled()?;
-        Ok(Self { schema: &x.schema, data: Data::unlabeled(&x.matrix)?.weighted_by(weights)? })
+        let data = Data::unlabeled(&x.matrix)?.weighted_by(weights)?;
+        Ok(Self { schema: &x.schema, data, categorical: x.schema.places(true) })
+    }
+
+    /// Takes these columns as categories too. A step in between may be the one to make some.
+    pub fn with_categories(mut self, names: &[&String]) -> Self {
+        self.categorical
+            .extend(names.iter().filter_map(|name| self.schema.find([name]).ok()).flatten());
+        self.categorical.sort_unstable();
+        self.categorical.dedup();
+        self
+    }
+
+    fn is_categorical(&self, j: usize) -> bool {
+        self.categorical.binary_search(&j).is_ok()
     }
 }
 

@@ -30,7 +30,7 @@ const WIDEST_DENSE: usize = 200;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[must_use]
 pub struct OneHot {
-    also: Vec<String>,
+    pub(crate) also: Vec<String>,
     drops_first: bool,
     ignores_unseen: bool,
 }

@@ -135,10 +135,10 @@ struct Scaling {
 impl FittedScaler {
     /// From the shift and the scale that `measure` finds for each column of numbers.
     fn new(
-        Training { schema, data }: &Training,
+        training @ Training { schema, data, .. }: &Training,
         measure: impl Fn(&Matrix) -> Result<Vec<[f64; 2]>>,
     ) -> Result<Self> {
-        let numeric = schema.places(false);
+        let numeric = Vec::from_iter((0..schema.width()).filter(|&j| !training.is_categorical(j)));
         let subset = ColumnSubset::new(numeric.clone(), schema.width());
         let measured = if numeric.is_empty() {
             Ok(Vec::new())

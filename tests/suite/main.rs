@@ -16,6 +16,7 @@ mod optimizers;
 mod paths;
 mod pca;
 mod published;
+mod routes;
 mod support;
 mod sweeps;
 mod triad;

@@ -88,7 +88,8 @@ fn sparse_weighted_rows_under_other_losses_are_learned() {
         learner.partial_fit_weighted(x.slice_outer(rows), y, weights).unwrap();
     }
     let found = learner.fitted().unwrap();
-    let huber = |error: f64| if error.abs() < 1.0 { 0.5 * error * error } else { error.abs() - 0.5 };
+    let huber =
+        |error: f64| if error.abs() < 1.0 { 0.5 * error * error } else { error.abs() - 0.5 };
     let loss = (found.predict(&x).unwrap() - &y).mapv(huber).dot(&weights) / weights.sum();
     let objective = loss + 0.005 * found.coefficients().pow2().sum();
     assert_close([&objective], &[fit.report().objective], 0.003);

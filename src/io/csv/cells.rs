@@ -2,6 +2,7 @@
 
 use indexmap::IndexMap;
 
+use super::recent::Recent;
 use super::records::{Dialect, Record};
 use super::{Csv, numerals};
 use crate::error::Result;
@@ -57,6 +58,16 @@ pub(super) struct Part {
     pub words: Vec<Words>,
     /// Where each cell ends, and its value if that was quick to find.
     cells: (Vec<u32>, Vec<f64>),
+    recent: Recent,
+}
+
+/// A cell without its quotes and padding, unless it holds other quotes.
+fn plain_cell(cell: &str) -> Option<&str> {
+    let cell = match cell.strip_prefix('"') {
+        Some(quoted) => quoted.strip_suffix('"').filter(|cell| !cell.contains('"'))?,
+        None => cell,
+    };
+    Some(cell.trim()).filter(|cell| !cell.starts_with('"'))
 }
 
 impl Reading {
@@ -89,6 +100,7 @@ impl Reading {
     fn parse(&self, text: &str, first: u64, part: &mut Part) -> Result<()> {
         part.values.clear();
         part.words.clear();
+        part.recent.clear();
         let (mut start, mut line) = (0, first);
         if let Some(mark) = self.plain_mark {
             let (mut ends, mut numbers) = std::mem::take(&mut part.cells);
@@ -132,20 +144,31 @@ impl Reading {
                 part.values.push(number);
                 is_blank = false;
             } else {
-                let mut cell = &text[start..end];
                 if bytes[start] == b'"' {
                     while bytes[end] == separator && (end == start + 1 || bytes[end - 1] != b'"') {
                         end = cells.next()?.0;
                     }
-                    cell = text[start + 1..end]
-                        .strip_suffix('"')
-                        .filter(|cell| !cell.contains('"'))?;
                 }
-                let cell = cell.trim();
-                (!cell.starts_with('"') && (separator != b' ' || !cell.is_empty())).then_some(())?;
-                let value = self.value(cell, (line, j), &mut part.words).ok()?;
+                let key =
+                    Recent::key(&bytes[start..], end - start, j).filter(|_| role != Role::Numbers);
+                let value = match key.and_then(|key| part.recent.get(key)) {
+                    Some(place) => {
+                        part.words[j][place].count += 1;
+                        is_blank = false;
+                        place as f64
+                    }
+                    None => {
+                        let cell = plain_cell(&text[start..end])
+                            .filter(|cell| separator != b' ' || !cell.is_empty())?;
+                        let value = self.value(cell, (line, j), &mut part.words).ok()?;
+                        key.filter(|_| !value.is_nan())
+                            .into_iter()
+                            .for_each(|key| part.recent.set(key, value as usize));
+                        is_blank &= cell.is_empty();
+                        value
+                    }
+                };
                 part.values.push(value);
-                is_blank &= cell.is_empty();
             }
             (start, ended_by) = (end + 1, bytes[end]);
         }

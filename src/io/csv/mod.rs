@@ -4,6 +4,7 @@ mod assembly;
 mod cells;
 mod layout;
 mod numerals;
+mod recent;
 mod records;
 mod write;
 

@@ -7,6 +7,7 @@ use csv::{ReaderBuilder, StringRecord};
 use crate::error::{Error, Result};
 use crate::io::chunks::{Chunk, last_line_end, lines_in};
 use crate::io::excerpt;
+use crate::kernel;
 
 #[derive(Clone)]
 pub(super) struct Dialect {
@@ -72,20 +73,24 @@ impl Dialect {
     /// error here, told by a cell of several lines whose closing quote does not end it.
     pub fn cut(&self, Chunk { bytes, line }: &Chunk, is_last: bool) -> Result<usize> {
         let is_boundary = |byte: &u8| [self.separator, b'\n', b'\r'].contains(byte);
-        let (mut quotes, mut unquoted, mut end) =
-            (memchr::memchr_iter(b'"', bytes).peekable(), 0, 0);
-        let mut pass_unquoted = |from: usize, to: usize| {
-            end = memchr::memrchr(self.newline, &bytes[from..to]).map_or(end, |at| from + at + 1);
-            end
-        };
-        while let Some(open) = quotes.next() {
-            if !bytes[..open].last().is_none_or(is_boundary) {
+        if memchr::memchr(b'"', bytes).is_none() {
+            return Ok(last_line_end(bytes, self.newline, is_last));
+        }
+        // One pass finds the quotes and the line ends, of which a search for each would be slower.
+        let mut marks = Vec::new();
+        kernel::cell_ends(bytes, b'"', &mut marks);
+        let (mut marks, mut end) = (marks.into_iter().map(|at| at as usize).peekable(), 0);
+        while let Some(open) = marks.next() {
+            if bytes[open] != b'"' || !bytes[..open].last().is_none_or(is_boundary) {
+                end = if bytes[open] == self.newline { open + 1 } else { end };
                 continue;
             }
-            let end = pass_unquoted(unquoted, open);
             let close = loop {
-                match quotes.next() {
-                    Some(at) if quotes.next_if_eq(&(at + 1)).is_some() => {}
+                match marks.find(|&at| bytes[at] == b'"') {
+                    Some(at)
+                        if marks
+                            .next_if(|&next| next == at + 1 && bytes[next] == b'"')
+                            .is_some() => {}
                     close => break close,
                 }
             };
@@ -98,7 +103,7 @@ impl Dialect {
             };
             match close {
                 None if !is_last => return Ok(end),
-                Some(close) if is_sound(close) => unquoted = close,
+                Some(close) if is_sound(close) => {}
                 _ => {
                     let line = line + lines_in(&bytes[..open], self.newline);
                     let cell =
@@ -108,11 +113,7 @@ impl Dialect {
                 }
             }
         }
-        Ok(if is_last {
-            last_line_end(bytes, self.newline, true)
-        } else {
-            pass_unquoted(unquoted, bytes.len())
-        })
+        Ok(if is_last { bytes.len() } else { end })
     }
 
     pub fn ragged(&self, line: u64, expected: usize, found: usize) -> Error {

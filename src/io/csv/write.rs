@@ -36,14 +36,17 @@ impl Table {
             header.write_record(self.names().iter().map(|name| inert(name).into_owned()))?;
             out.write_all(&finish(header)?)?;
             let firsts = Vec::from_iter((0..rows).step_by(run));
-            for round in firsts.chunks(16 * rayon::current_num_threads()) {
-                let texts: Vec<_> = match round {
-                    [only] => vec![lines(only)],
-                    _ => round.par_iter().map(lines).collect(),
-                };
-                texts.into_iter().try_for_each(|text| out.write_all(&text?))?;
+            let mut write = |texts: Vec<io::Result<Vec<u8>>>| {
+                texts.into_iter().try_for_each(|text| out.write_all(&text?))
+            };
+            // One round is written while the next is made.
+            let mut ready = Vec::from_iter(firsts.iter().take(1).map(lines));
+            for round in firsts[ready.len()..].chunks(16 * rayon::current_num_threads()) {
+                let (written, next) =
+                    rayon::join(|| write(ready), || round.par_iter().map(lines).collect());
+                ready = written.map(|()| next)?;
             }
-            Ok(())
+            write(ready)
         })
     }
 

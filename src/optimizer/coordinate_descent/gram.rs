@@ -44,7 +44,8 @@ impl SetGram {
             return Ok(());
         }
         // Without copies, a new column's products with the old ones cost as much as starting again.
-        let is_wide = !x.is_sparse() && x.columns() > x.rows();
+        let reuse = 1 + usize::from(curved.landscape.has_constant_curvature());
+        let is_wide = !x.is_sparse() && reuse * x.columns() > x.rows();
         let new = if is_wide { new } else { chosen.to_vec() };
         let origin = curved.origin().map(|origin| origin.select(&new));
         let subset = ColumnSubset::new(new.clone(), x.columns());

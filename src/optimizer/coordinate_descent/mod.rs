@@ -6,10 +6,10 @@ mod tall;
 mod working_set;
 
 use super::monitor::adjustable_limits;
-use super::{Objective, Optimizer, Report, Tolerance};
+use super::{GradientDescent, Objective, Optimizer, Report, Tolerance};
 use crate::error::Result;
 use crate::loss::Curvature;
-use crate::model::{Coefficients, Linear, LinearTarget};
+use crate::model::{Coefficients, Differentiable, Linear, LinearTarget};
 use crate::prior::Prior;
 
 /// Minimises over one coefficient at a time: the optimizer for L1 priors, under any loss with
@@ -18,7 +18,8 @@ use crate::prior::Prior;
 /// Under squared loss a tall matrix is read once, into its Gram matrix. Otherwise each iteration
 /// chooses a working set of promising columns, sweeps over a quadratic model of the objective on
 /// them (a proximal Newton step), and makes one pass to see whether another column can help.
-/// With several scores to a row, or over 2,048 columns in use, the working set is copied.
+/// With several scores to a row, or over 2,048 columns in use, the working set is copied. Softmax on
+/// many dense rows takes [`GradientDescent`]'s proximal steps instead, whose sweeps are over a Gram matrix.
 ///
 /// It stops when no coefficient can move the scores by more than `tolerance` of their error.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -66,8 +67,22 @@ impl<T: LinearTarget, L: Curvature<T>, P: Prior> Optimizer<f64, Linear<T>, L, P>
         // The Gram matrix pays if it is no larger than x and its cost is a few dozen passes.
         let (x, p) = (first.data.input(), first.data.input().columns());
         let is_tall = p <= 64 || (p <= 2048 && p * p <= x.entries());
+        // On nearly square input one working set's Gram matrix is far cheaper than the whole.
+        let is_square = objectives.len() == 1 && p > 256 && 2 * p > x.rows() && !x.is_sparse();
+        if is_tall
+            && !x.is_sparse()
+            && x.entries() >= 1 << 16
+            && first.model.scores_per_row(params) > first.data.targets_per_row()
+        {
+            // A sweep over coupled scores goes through the rows once for each class.
+            let Tolerance { tolerance, max_iterations, .. } = self.limits;
+            let by_gradients = GradientDescent::new()
+                .tolerance(tolerance)
+                .max_iterations(max_iterations.saturating_mul(10));
+            return by_gradients.minimize_each(objectives, params, visit);
+        }
         let by_gram = T::as_numbers(first.data)
-            .filter(|_| is_tall && first.loss.constant_curvature() == Some(1.0));
+            .filter(|_| is_tall && !is_square && first.loss.constant_curvature() == Some(1.0));
         let mut limits = self.limits;
         if limits.tolerance == DEFAULT_TOLERANCE && (by_gram.is_some() || x.entries() < 1 << 16) {
             limits.tolerance = 1e-10;

@@ -28,7 +28,7 @@ pub(super) fn descend(
         stop = monitor.after_iteration(search.best.value, error)?;
         idle.record(search.best.value, error);
         let due = pace.survey_is_due(monitor.iterations(), search.best.value, error);
-        if due && stop.is_none() && !search.landscape.has_constant_curvature() {
+        if due && stop.is_none() && search.landscape.wants_survey() {
             search.survey()?;
             pace.checked_error = search.propose(0.0);
         }

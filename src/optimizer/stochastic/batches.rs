@@ -26,7 +26,7 @@ pub(super) struct Batches<'a, 'b, M: Differentiable, L> {
     size: usize,
     /// The share of all the weight that these rows have.
     share: f64,
-    /// For sparse input, the parameters of each column, and each column's chance to be in a batch.
+    /// For sparse input, the parameters of each column, and its [rarity](Sightings::rarities).
     lazy: Option<(usize, Vec<f64>)>,
     /// Whether the objective is too dear to work out after each epoch.
     is_dear: bool,
@@ -54,14 +54,14 @@ impl<'a, 'b, M: Differentiable, L: Loss<f64, M::Target>> Batches<'a, 'b, M, L> {
         let (x, weights) = (objective.data.input(), objective.data.row_weights());
         // Even batches, since a tiny last one would be all noise.
         let size = order.len().div_ceil(order.len().div_ceil(most));
-        let chances = |width| {
+        let rarities = |width| {
             let pass = Pass::new(x, 1).from(objective.model.origin(params));
             sightings
                 .add(pass.select(Some(&order[..]).filter(|own| own.len() < x.rows())), x.columns());
-            (width, sightings.chances(size))
+            (width, sightings.rarities(size))
         };
         let lazy =
-            objective.model.parameters_per_column(params).filter(|_| x.is_sparse()).map(chances);
+            objective.model.parameters_per_column(params).filter(|_| x.is_sparse()).map(rarities);
         let (share, is_dear) = (
             order.iter().map(|&row| weights.share(row)).sum(),
             objective.model.adam_rate().is_some(),
@@ -146,10 +146,15 @@ impl<'a, 'b, M: Differentiable, L: Loss<f64, M::Target>> Batches<'a, 'b, M, L> {
     }
 
     /// The objective after a short run from `params`, at a `rate` that falls to zero.
-    pub fn trial(&self, params: &M::Params, stepper: &Stepper, rate: f64) -> Result<f64> {
+    pub fn trial(
+        &self,
+        params: &M::Params,
+        stepper: &Stepper,
+        (steps, rate): (usize, f64),
+    ) -> Result<f64> {
         let (mut tried, rate_at) =
-            (params.clone(), |step| rate * (1.0 - step as f64 / TRIAL_STEPS as f64));
-        self.advance(&mut tried, &mut stepper.clone(), (TRIAL_STEPS, &rate_at), &mut |_, _| ());
+            (params.clone(), |step| rate * (1.0 - step as f64 / steps as f64));
+        self.advance(&mut tried, &mut stepper.clone(), (steps, &rate_at), &mut |_, _| ());
         self.value(&tried)
     }
 
@@ -198,11 +203,13 @@ impl<'a, 'b, M: Differentiable, L: Loss<f64, M::Target>> Batches<'a, 'b, M, L> {
                 self.add(params, (&block, rows), scale, part);
                 seen.clear();
                 if self.lazy.is_some() {
+                    let mut count = 0;
+                    seen.resize(block.stored().len(), 0);
                     block.for_each_entry(|_, j, _| {
-                        seen.extend(
-                            (std::mem::replace(&mut last_seen[j], step) != step).then_some(j),
-                        )
+                        seen[count] = j;
+                        count += usize::from(std::mem::replace(&mut last_seen[j], step) != step);
                     });
+                    seen.truncate(count);
                 }
             } else {
                 let (shares, params) =
@@ -216,16 +223,17 @@ impl<'a, 'b, M: Differentiable, L: Loss<f64, M::Target>> Batches<'a, 'b, M, L> {
                 parts.iter_mut().map(|(part, _)| &mut part.sums.gradient[..]).collect();
             let (gradient, others) = gradients.split_first_mut().expect("there is a part");
             let rate = rate_at(step);
-            let lazy = self.lazy.as_ref().map_or(0, |(width, chances)| {
+            let lazy = self.lazy.as_ref().map_or(0, |(width, rarities)| {
                 // A rare column takes its whole share of the penalty when it does appear.
                 let stretch = |&j: &usize| {
-                    let own = Penalty { l1: penalty.l1 / chances[j], l2: penalty.l2 / chances[j] };
+                    let own =
+                        Penalty { l1: penalty.l1 * rarities[j], l2: penalty.l2 * rarities[j] };
                     stepper.stretch((2 + j, j * width..(j + 1) * width), own)
                 };
                 stretches.clear();
                 stretches.extend(seen.iter().map(stretch));
                 stepper.step_each(&stretches, rate, (params.as_mut(), gradient));
-                width * chances.len()
+                width * rarities.len()
             });
             let mut take = |set, penalty| {
                 stepper.step(set, (rate, penalty), params.as_mut(), (gradient, others))

@@ -5,12 +5,12 @@ use std::f64::consts::PI;
 use rand::{SeedableRng, rngs::Xoshiro256PlusPlus, seq::SliceRandom};
 
 use super::Schedule;
-use super::batches::Batches;
+use super::batches::{Batches, TRIAL_STEPS};
 use super::rules::{Rule, Stepper};
 use crate::error::{Error, Result, require, require_count, require_non_negative, require_positive};
 use crate::loss::Loss;
 use crate::model::Differentiable;
-use crate::optimizer::landscape::{Flattened, Landscape, Point};
+use crate::optimizer::landscape::{Flattened, Point};
 use crate::optimizer::{Objective, Progress, Report, Stop};
 
 /// The settings that every stochastic optimizer has.
@@ -100,6 +100,19 @@ impl Plan {
         params: &mut M::Params,
     ) -> Result<Report> {
         self.validate(rule)?;
+        // A random row of a column-major matrix costs a cache miss for each value.
+        objective.data.input().by_rows(|x| {
+            let data = objective.data.with_input(x.view());
+            self.run_epochs(rule, &objective.with_data(&data), params)
+        })
+    }
+
+    fn run_epochs<M: Differentiable, L: Loss<f64, M::Target>>(
+        &self,
+        rule: Rule,
+        objective: &Objective<f64, M, L, ()>,
+        params: &mut M::Params,
+    ) -> Result<Report> {
         let is_tuned = self.is_tuned();
         let schedule =
             self.schedule.unwrap_or(if is_tuned { Schedule::Linear } else { Schedule::Constant });
@@ -111,10 +124,12 @@ impl Plan {
         let held_out = self.hold_out(&mut order)?;
         let mut batches =
             Batches::new(objective, params, (order, self.batch_size), &mut Default::default());
-        let (start, mut stepper, rate) = self.first_step(rule, (objective, &batches), params)?;
-        let mut rate = rate.choose(start, |rate| batches.trial(params, &stepper, rate))?;
-
         let epochs = self.epochs.unwrap_or((10_000 / batches.steps()).clamp(10, 2000));
+        let (start, mut stepper, rate) = self.first_step(rule, (objective, &batches), params)?;
+        let trial_steps = (epochs.saturating_mul(batches.steps()) / 3).clamp(8, TRIAL_STEPS);
+        let mut rate =
+            rate.choose(start, |rate| batches.trial(params, &stepper, (trial_steps, rate)))?;
+
         let (mut history, mut stop, mut retries) = (Vec::new(), Stop::BudgetSpent, 0);
         let mut best = None::<(f64, usize, M::Params)>;
         while history.len() < epochs && stop == Stop::BudgetSpent {
@@ -182,7 +197,7 @@ impl Plan {
             start.check_finite()?;
             model.preconditioner(params, objective.data.input(), &[], objective.penalty.l2)?
         } else {
-            Flattened::new(objective, params).survey(&mut start)?
+            Flattened::new(objective, params).units(&mut start, false)?
         };
         if let Some(rate) = self.learning_rate {
             return Ok((
@@ -192,14 +207,18 @@ impl Plan {
             ));
         }
         let scale = (2.0 * start.value.abs()).sqrt().max(1e-150);
-        let stepper = Stepper::new(rule, &units.curvatures(start.at.len()), 1e-8 * scale);
+        let curvatures = units.curvatures(start.at.len());
+        let stepper = Stepper::new(rule, &curvatures, 1e-8 * scale);
+        // In these units a row's curvature is about the number of columns that outweigh the prior.
+        let of_rows = curvatures.iter().map(|own| 1.0 - objective.penalty.l2 / own).sum::<f64>();
+        let stable = batches.size() as f64 * model.scores_per_row(params) as f64 / of_rows.max(1.0);
         let rate = match (rule, model.adam_rate()) {
             (Rule::Adam(_), Some(rate)) => Rate::Known(rate * scale),
             (Rule::Adam(_), None) => Rate::AtMost(scale),
             // Such a model's units bound its curvature loosely.
-            (Rule::Momentum(momentum), hint) => {
-                Rate::AtMost((1.0 - momentum) * if hint.is_some() { 512.0 } else { 2.0 })
-            }
+            (Rule::Momentum(momentum), hint) => Rate::AtMost(
+                (1.0 - momentum) * if hint.is_some() { 512.0 } else { (64.0 * stable).min(2.0) },
+            ),
         };
         Ok((start.value, stepper, rate))
     }

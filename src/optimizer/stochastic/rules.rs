@@ -75,6 +75,7 @@ impl Stepper {
     }
 
     /// Counts a step of the parameters `at`, which are the `set` of that number.
+    #[inline]
     pub fn stretch(&mut self, (set, at): (usize, Range<usize>), penalty: Penalty) -> Stretch {
         let mut corrections = [1.0; 2];
         if let Rule::Adam(decays) = self.rule {

@@ -17,9 +17,9 @@ impl Sightings {
         });
     }
 
-    /// Each column's chance to be in a batch of this `size`.
-    pub fn chances(&self, size: usize) -> Vec<f64> {
-        let chance = |count| chance_in_batch(count, self.rows, size);
+    /// For each column, one over its chance to be in a batch of this `size`.
+    pub fn rarities(&self, size: usize) -> Vec<f64> {
+        let chance = |count| chance_in_batch(count, self.rows, size).recip();
         // Most columns are rare.
         let usual = Vec::from_iter((0..self.counts.len().min(32)).map(chance));
         self.counts

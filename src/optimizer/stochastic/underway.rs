@@ -7,7 +7,7 @@ use rand::{SeedableRng, rngs::Xoshiro256PlusPlus};
 
 use super::Schedule;
 use super::batches::{Batches, TRIAL_STEPS};
-use super::epochs::{Plan, is_too_high};
+use super::epochs::{Plan, Rate, is_too_high};
 use super::rules::{Rule, Stepper};
 use super::sightings::Sightings;
 use crate::error::{Error, Result};
@@ -66,11 +66,16 @@ impl Plan {
             batches: 0,
             progress: 0.0,
         };
+        let rate = match (rule, rate) {
+            // The bias of Adam's average grows as the rate squared, and shows only in a long run.
+            (Rule::Adam(_), Rate::AtMost(boldest)) => Rate::AtMost(boldest / 8.0),
+            (_, rate) => rate,
+        };
         state.rate = rate.choose(first_value, |rate| {
             let mut tried = Underway { rate, ..state.clone() };
             self.advance(&mut tried, &batches, TRIAL_STEPS, 1.0);
-            // Noise that the average hides still biases it.
-            Ok(0.5 * (batches.value(&tried.average)? + batches.value(&tried.params)?))
+            // The average would hide noise that still biases it.
+            batches.value(&tried.params)
         })?;
         // A few rows are worth going over again, until the start has been left behind.
         let steps = batches.steps().max(if self.is_tuned() { TRIAL_STEPS } else { 0 });

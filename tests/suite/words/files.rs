@@ -30,7 +30,7 @@ fn files_are_written_as_word2vec_writes_them() {
     sample().save_text(scratch.path("text")).unwrap();
     assert_eq!(std::fs::read(scratch.path("binary")).unwrap(), binary(b"\n"));
     let text = std::fs::read_to_string(scratch.path("text")).unwrap();
-    assert_eq!(text, "3 2\nthe 1.0 -0.5\n猫 0.25 3e-8\n7 0.0 1e20\n");
+    assert_eq!(text, "3 2\nthe 1.0 -0.5\n猫 0.25 3e-8\n7 0.0 1e+20\n");
 }
 
 #[test]

@@ -139,6 +139,16 @@ fn one_category_is_not_silently_two() {
 
 /// Long enough for many chunks, with seams inside quoted cells and surprises after the sample.
 #[test]
+fn two_long_identifiers_are_not_silently_one() {
+    let text = "id,age\n90071992547409921,30\n90071992547409922,40\n";
+    let table = read(text).unwrap();
+    assert_fails(table.labels("id"), &["\"id\"", "read as text"]);
+    assert_fails(OneHot::new().also(["id"]).fit(&table), &["\"id\"", "read as text"]);
+    let labels = read_with(Csv::new().text(["id"]), text).unwrap().labels("id").unwrap();
+    assert_ne!(labels[0], labels[1]);
+}
+
+#[test]
 fn a_long_file_is_read_whole_and_in_order() {
     const ROWS: usize = 60_000;
     let (mut mixed, mut plain) =

@@ -181,3 +181,26 @@ fn a_search_and_a_learning_curve_agree_with_plain_validation() {
     let held_out = validation.predict(&classifier(&0.01)).unwrap();
     assert!(metrics::accuracy(&wine.labels, &held_out).unwrap() > 0.95);
 }
+
+#[test]
+fn numbers_that_are_to_be_categories_are_neither_scaled_nor_averaged() {
+    let table = Table::new().with_numbers("deck", [1.0, 1.0, 2.0, 4.0, f64::NAN, 8.0]).unwrap();
+    for imputer in [Imputer::mean(), Imputer::median()] {
+        let steps = Pipeline::new().step(imputer).step(StandardScaler::new());
+        let pipeline =
+            steps.step(OneHot::new().also(["Deck"])).estimator(LogisticRegression::new());
+        let named = pipeline
+            .fit(&table, ["no", "no", "yes", "yes", "no", "yes"])
+            .unwrap()
+            .coefficients()
+            .unwrap();
+        assert_eq!(named.names, ["deck=1", "deck=2", "deck=4", "deck=8"]);
+        assert_eq!(named.to_string().lines().next().unwrap().trim(), "\"yes\"");
+    }
+}
+
+#[test]
+fn a_failing_main_prints_the_message() {
+    let error = Table::new().numbers("price").unwrap_err();
+    assert!(format!("{error:?}").starts_with("there is no column \"price\""));
+}
