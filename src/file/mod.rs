@@ -52,7 +52,7 @@ pub(crate) fn save(
 ) -> Result<()> {
     let gzip = path.extension().is_some_and(|ending| ending == "gz");
     let fill = |file: &File| {
-        let mut file = BufWriter::with_capacity(BUFFER_BYTES, file);
+        let mut file = BufWriter::with_capacity(BUFFER_BYTES, Draining { file, waiting: 0 });
         if gzip {
             let mut packed = BufWriter::new(GzEncoder::new(&mut file, Compression::default()));
             write(&mut packed)?;
@@ -63,6 +63,29 @@ pub(crate) fn save(
         file.flush()
     };
     replace(path, fill).map_err(at(path))
+}
+
+/// Has the disk start on a large file while the rest is made, so that the final wait is short.
+struct Draining<'a> {
+    file: &'a File,
+    waiting: usize,
+}
+
+impl Write for Draining<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        const RUN: usize = 4 << 20;
+        let written = self.file.write(&bytes[..bytes.len().min(RUN)])?;
+        self.waiting += written;
+        if self.waiting >= RUN {
+            self.waiting = 0;
+            crate::kernel::start_writeback(self.file);
+        }
+        Ok(written)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file.flush()
+    }
 }
 
 fn replace(path: &Path, fill: impl FnOnce(&File) -> io::Result<()>) -> io::Result<()> {

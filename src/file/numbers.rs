@@ -6,6 +6,7 @@ use std::fmt;
 use std::marker::PhantomData;
 
 use ndarray::{Array2, ArrayView2};
+use rayon::prelude::*;
 use serde::de::{Error as _, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
@@ -53,7 +54,16 @@ impl<F: Float> Visitor<'_> for Bytes<F> {
             return Err(E::invalid_length(bytes.len(), &self));
         }
         let mut values = kernel::zeroed(bytes.len() / size_of::<F>());
-        bytemuck::cast_slice_mut(&mut values).copy_from_slice(bytes);
+        // Most of the time goes on fresh pages, which the threads can share.
+        const RUN: usize = 1 << 22;
+        let (to, copy) =
+            (bytemuck::cast_slice_mut(&mut values), |(to, from): (&mut [u8], &[u8])| {
+                to.copy_from_slice(from)
+            });
+        match bytes.len() > RUN {
+            true => to.par_chunks_mut(RUN).zip(bytes.par_chunks(RUN)).for_each(copy),
+            false => copy((to, bytes)),
+        }
         if cfg!(target_endian = "big") {
             swap_bytes(&mut values);
         }

@@ -43,7 +43,7 @@ pub(crate) use nearest::{
     two_least, weighted_squared_distances,
 };
 pub(crate) use nonnegative::{Sweeps, ratios};
-pub(crate) use pages::{room_for, symmetric, zeroed, zeros};
+pub(crate) use pages::{room_for, start_writeback, zeroed, zeros};
 pub(crate) use poisson::poisson_loss;
 pub(crate) use prefetch::{Upcoming, prefetch};
 pub(crate) use product::{
@@ -57,4 +57,4 @@ pub(crate) use slices::{
     squared_lengths, sum, transpose, transpose_rows,
 };
 pub(crate) use steps::{Moving, Stretch, combine, squash};
-pub(crate) use symmetric::Triangle;
+pub(crate) use symmetric::{Triangle, symmetric};

@@ -1,4 +1,4 @@
-//! Large buffers on huge pages, which spare most page faults and most misses of the TLB.
+//! Advice to the system on pages. Huge ones spare most page faults and most misses of the TLB.
 
 use bytemuck::Pod;
 use ndarray::Array2;
@@ -8,21 +8,6 @@ use super::Float;
 /// A row-major matrix of zeros, none of which has been touched yet.
 pub(crate) fn zeros<F: Float>((rows, columns): (usize, usize)) -> Array2<F> {
     Array2::from_shape_vec((rows, columns), zeroed(rows * columns)).expect("sized above")
-}
-
-/// The symmetric matrix with this `lower` triangle, filled in tiles that stay in cache.
-pub(crate) fn symmetric(side: usize, lower: impl Fn(usize, usize) -> f64) -> Array2<f64> {
-    const TILE: usize = 16;
-    let mut values = zeroed(side * side);
-    for first in (0..side).step_by(TILE) {
-        for j in 0..side.min(first + TILE) {
-            for i in first.max(j)..side.min(first + TILE) {
-                values[i * side + j] = lower(i, j);
-                values[j * side + i] = values[i * side + j];
-            }
-        }
-    }
-    Array2::from_shape_vec((side, side), values).expect("sized above")
 }
 
 pub(crate) fn zeroed<T: Pod>(length: usize) -> Vec<T> {
@@ -59,3 +44,18 @@ fn advise(start: *const u8, length: usize) {
 
 #[cfg(not(target_os = "linux"))]
 fn advise(_: *const u8, _: usize) {}
+
+/// Sends a file's changed pages to the disk, without waiting for them.
+#[cfg_attr(target_os = "linux", allow(unsafe_code))]
+pub(crate) fn start_writeback(_file: &std::fs::File) {
+    #[cfg(target_os = "linux")]
+    // SAFETY: the descriptor is open, and no memory is passed. If the call is refused, the pages wait.
+    unsafe {
+        libc::sync_file_range(
+            std::os::fd::AsRawFd::as_raw_fd(_file),
+            0,
+            0,
+            libc::SYNC_FILE_RANGE_WRITE,
+        )
+    };
+}

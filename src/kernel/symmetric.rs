@@ -1,10 +1,27 @@
-//! A symmetric matrix kept as its lower triangle, so that a product reads half as much memory.
+//! Symmetric matrices, from their lower triangles.
 
 use std::ops::Range;
 
+use ndarray::Array2;
+
 use super::{dispatch::dispatch, vector::Vector};
 
-/// Row after row, each up to its diagonal.
+/// The symmetric matrix with this `lower` triangle, filled in tiles that stay in cache.
+pub(crate) fn symmetric(side: usize, lower: impl Fn(usize, usize) -> f64) -> Array2<f64> {
+    const TILE: usize = 16;
+    let mut values = super::zeroed(side * side);
+    for first in (0..side).step_by(TILE) {
+        for j in 0..side.min(first + TILE) {
+            for i in first.max(j)..side.min(first + TILE) {
+                values[i * side + j] = lower(i, j);
+                values[j * side + i] = values[i * side + j];
+            }
+        }
+    }
+    Array2::from_shape_vec((side, side), values).expect("sized above")
+}
+
+/// Row after row, each up to its diagonal, so that a product reads half as much memory.
 pub(crate) struct Triangle(Vec<f64>);
 
 impl Triangle {
@@ -68,7 +85,7 @@ fn start_of(row: usize) -> usize {
 
 #[cfg(test)]
 mod tests {
-    use ndarray::{Array1, Array2, Axis};
+    use ndarray::{Array1, Axis};
 
     use super::*;
 

@@ -17,6 +17,7 @@ pub use fit::LinearFit;
 pub(crate) use fit::noise_variance;
 pub use normal_equation::NormalEquation;
 pub use outputs::MultiOutputFit;
+pub(crate) use wide::Wide;
 
 use self::normal_equation::{System, report};
 use crate::estimator::Estimator;

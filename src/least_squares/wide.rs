@@ -7,11 +7,11 @@ use super::refinement::RECOVERABLE_DIGITS;
 use super::{Problem, System};
 use crate::error::Result;
 use crate::linalg::GramInverse;
-use crate::matrix::{Centered, Target};
+use crate::matrix::{Centered, Data, Target};
 use crate::model::Coefficients;
 use crate::optimizer::{Factorization, Report};
 
-pub(super) struct Wide<'a> {
+pub(crate) struct Wide<'a> {
     x: Centered<'a>,
     targets: Vec<Target>,
     /// The scale of each row of A.
@@ -22,10 +22,24 @@ pub(super) struct Wide<'a> {
 }
 
 impl<'a> Wide<'a> {
-    pub fn new(problem: &Problem<'a>) -> Result<Self> {
+    pub(super) fn new(problem: &Problem<'a>) -> Result<Self> {
         let data = problem.data;
         let x = Centered::new(data.input(), data.row_weights(), problem.model.fit_intercept)?;
-        let (mut scales, mut gram) = (Vec::new(), x.row_gram());
+        let gram = x.row_gram();
+        Self::with_gram(data, x, gram)
+    }
+
+    /// Solves a `problem` whose AAᵀ is known.
+    pub fn solve_with(
+        problem: &Problem<'a>,
+        (x, gram): (Centered<'a>, Array2<f64>),
+        params: &mut Coefficients,
+    ) -> Result<Report> {
+        Self::with_gram(problem.data, x, gram)?.solve(problem, params)
+    }
+
+    fn with_gram(data: &Data, x: Centered<'a>, mut gram: Array2<f64>) -> Result<Self> {
+        let mut scales = Vec::new();
         x.weights.scales(0..x.x.rows(), &mut scales);
         if x.center {
             // Centring leaves AAᵀ singular along the scales. b has no part there, so fill it in.

@@ -16,7 +16,7 @@ mod conjugate_gradient;
 mod inverse;
 mod pivoted;
 
-use ndarray::{Array2, ArrayRef2, ArrayView2};
+use ndarray::{Array2, ArrayRef2, ArrayView2, Axis, concatenate, s};
 
 pub(crate) use self::backend::triangular_factor;
 pub(crate) use self::cholesky::Cholesky;
@@ -54,6 +54,21 @@ fn scaled(
         factorise(a.mapv(|x| x / scale)).ok_or(Error::Factorization { name, rows, columns })?;
     spectrum.values.iter_mut().for_each(|value| *value *= scale);
     Ok(spectrum)
+}
+
+/// The triangular factor of two upper triangles and some `rows`, stacked. The triangles join in a few
+/// rows at a time, so that little work is spent on their zeros.
+pub(crate) fn merged_factor([a, b]: [ArrayView2<f64>; 2], mut rows: Array2<f64>) -> Array2<f64> {
+    let (side, mut merged) = (a.nrows(), Array2::zeros(a.dim()));
+    let step = (side / 6).max(96);
+    for first in (0..side).step_by(step) {
+        let (own, count) = (s![first..side.min(first + step), first..], step.min(side - first));
+        let factor =
+            triangular_factor(concatenate![Axis(0), a.slice(own), b.slice(own), rows].view());
+        merged.slice_mut(own).assign(&factor.slice(s![..count, ..]));
+        rows = factor.slice_move(s![count.., count..]);
+    }
+    merged
 }
 
 /// Row `i` of a matrix whose rows are contiguous.

@@ -220,9 +220,9 @@ impl Totals {
         let gap = (&aview1(&light.origin) - &aview1(&heavy.origin))
             + (&aview1(&light.offsets) - &aview1(&heavy.offsets));
         let between = (&gap * (a * b).sqrt()).insert_axis(Axis(0));
-        let stacked =
-            concatenate![Axis(0), &heavy.factor * a.sqrt(), &light.factor * b.sqrt(), between];
-        if !stacked.pow2().sum().is_finite() {
+        let factors = [&heavy.factor * a.sqrt(), &light.factor * b.sqrt()];
+        let variance: f64 = factors.iter().chain([&between]).flatten().map(|x| x * x).sum();
+        if !variance.is_finite() {
             return Err(Error::Overflow { quantity: "a variance" });
         }
         let offsets = gap * b + aview1(&heavy.offsets);
@@ -238,7 +238,7 @@ impl Totals {
             ranges: self.ranges.iter().zip(&other.ranges).map(widen).collect(),
             offsets: ((&aview1(&heavy.origin) - &origin) + offsets).to_vec(),
             origin: origin.to_vec(),
-            factor: linalg::triangular_factor(stacked.view()),
+            factor: linalg::merged_factor([factors[0].view(), factors[1].view()], between),
         })
     }
 
@@ -316,8 +316,8 @@ fn factor_if_accurate(Covariance { xx, targets, .. }: &Covariance) -> Option<Arr
     };
     let varying = Vec::from_iter((0..width).filter(|&j| at(j, j) > 0.0));
     let scales = Vec::from_iter(varying.iter().map(|&j| at(j, j).sqrt()));
-    let correlations = Array2::from_shape_fn((varying.len(), varying.len()), |(i, j)| {
-        at(varying[i], varying[j]) / scales[i] / scales[j]
+    let correlations = kernel::symmetric(varying.len(), |i, j| {
+        at(varying[i], varying[j]) / (scales[i] * scales[j])
     });
     let cholesky = Cholesky::new(correlations.view())
         .filter(|found| found.smallest_eigenvalue() > LEAST_EIGENVALUE)?;

@@ -39,4 +39,4 @@ pub(crate) use principal::{ITERATIVE_TOLERANCE, PrincipalAxes, Route, Wanted};
 pub(crate) use product::narrowed;
 pub(crate) use projection::Projection;
 pub(crate) use reader::ColumnSubset;
-pub(crate) use spectrum::Decomposition;
+pub(crate) use spectrum::{Decomposition, LARGEST_SIDE};

@@ -75,19 +75,21 @@ impl Matrix<'_> {
         self.explain_unless(finite)
     }
 
+    /// A row-major copy of dense input.
+    pub(crate) fn copy<F: Float>(&self) -> Result<Array2<F>> {
+        self.map_blocks_at(None, (self.columns(), 1), |block, out| {
+            out.copy_from_slice(block.stored())
+        })
+    }
+
     /// Shows `work` the matrix with each row's values together: a copy, if it is column-major.
     pub(crate) fn by_rows<T>(&self, work: impl FnOnce(&Matrix) -> Result<T>) -> Result<T> {
-        fn copy<F: Float>(x: &Matrix) -> Result<Array2<F>> {
-            x.map_blocks_at(None, (x.columns(), 1), |block, out| {
-                out.copy_from_slice(block.stored())
-            })
-        }
         match &self.storage {
             Storage::Single(Layout::Dense(view)) if view.strides()[1] > 1 => {
-                work(&Matrix::dense(copy::<f32>(self)?.view()))
+                work(&Matrix::dense(self.copy::<f32>()?.view()))
             }
             Storage::Double(Layout::Dense(view)) if view.strides()[1] > 1 => {
-                work(&Matrix::dense(copy::<f64>(self)?.view()))
+                work(&Matrix::dense(self.copy::<f64>()?.view()))
             }
             _ => work(self),
         }

@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::{kernel, linalg};
 
 /// The side of the largest matrix that is factorised whole: 800 MB, and minutes of work.
-pub(super) const LARGEST_SIDE: usize = 10_000;
+pub(crate) const LARGEST_SIDE: usize = 10_000;
 
 pub(crate) struct Decomposition<'a> {
     pub x: Centered<'a>,

@@ -53,7 +53,7 @@ impl<F: Float, Fit> OnlineRegressor<F, Fit> {
         self.learn(Data::batch(&x, y.as_vector().len(), None)?, y.as_vector())
     }
 
-    /// The same with a weight for each row. Only their ratios within the batch shape its steps.
+    /// The same with a weight for each row, which counts against the mean weight so far.
     pub fn partial_fit_weighted(
         &mut self,
         x: impl AsMatrix<Elem = F>,
@@ -92,7 +92,7 @@ impl<F: Float, C: Ord + fmt::Debug, Fit> OnlineClassifier<F, C, Fit> {
         self.learn(Data::batch(&x, labels.as_vector().len(), None)?, labels.as_vector())
     }
 
-    /// The same with a weight for each row. Only their ratios within the batch shape its steps.
+    /// The same with a weight for each row, which counts against the mean weight so far.
     pub fn partial_fit_weighted(
         &mut self,
         x: impl AsMatrix<Elem = F>,

@@ -191,8 +191,15 @@ impl<'a, H: Hessian> Quadratic<'a, H> {
             length if l1(support[i]) > 0.0 && length > 0.0 => length,
             _ => f64::INFINITY,
         };
-        let first = (0..support.len()).map(crossing).fold(1.0, f64::min);
-        let bolder = [1.0, 0.5, 0.2, 0.05].into_iter().filter(|&length| length > first);
+        let mut crossings = Vec::from_iter((0..support.len()).map(crossing).filter(|&at| at < 1.0));
+        crossings.sort_unstable_by(f64::total_cmp);
+        let first = crossings.first().copied().unwrap_or(1.0);
+        // On a singular support the direction has no scale, so lengths also go by how many they stop.
+        let halves = (1..usize::BITS).map(|halvings| crossings.len() >> halvings);
+        let shorter =
+            halves.take_while(|&at| at > 0).map(|at| crossings[at]).filter(|&at| at < 0.05);
+        let bolder =
+            [1.0, 0.5, 0.2, 0.05].into_iter().chain(shorter).filter(|&length| length > first);
         for length in bolder.chain([first]) {
             let stopped = |i| {
                 if crossing(i) <= length { -start[i] } else { length * direction[i] }

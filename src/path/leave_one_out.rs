@@ -9,15 +9,18 @@ use super::{AlphaPath, Validated};
 use crate::error::{Error, Result, require_positive};
 use crate::estimator::Estimator;
 use crate::kernel::{self, Float};
-use crate::least_squares::{LinearFit, NormalEquation};
+use crate::least_squares::{LinearFit, NormalEquation, Wide};
 use crate::linalg::{self, Spectrum};
 use crate::loss::Squared;
 use crate::matrix::{
-    AsMatrix, AsVector, Block, Centered, Data, Decomposition, Matrix, Pass, Projection, RESOLUTION,
-    Target,
+    AsMatrix, AsVector, Block, Centered, Data, Decomposition, LARGEST_SIDE, Matrix, Pass,
+    Projection, RESOLUTION, Target,
 };
-use crate::model::Linear;
+use crate::model::{Linear, Model};
+use crate::optimizer::Objective;
 use crate::prior::L2;
+
+const WHAT: &str = "leave-one-out";
 
 impl Estimator<Linear, Squared, NormalEquation, AlphaPath<L2>> {
     /// Chooses the strength by the exact loss of each row under a fit to all the others.
@@ -46,29 +49,44 @@ impl Estimator<Linear, Squared, NormalEquation, AlphaPath<L2>> {
     }
 
     fn leave_out<F: Float>(&self, data: Data) -> Result<Validated<LinearFit<F>>> {
-        let alphas = self.strengths(&data)?;
-        let losses = losses(&data, self.model.fit_intercept, &alphas)?;
+        let (alphas, center) = (self.strengths(&data)?, self.model.fit_intercept);
+        let (x, total, floor) = (data.input(), data.total_weight(), alphas[alphas.len() - 1]);
+        require_positive("alpha", floor)?;
+        if total <= 2.0 {
+            return Err(Error::NotEnoughRows { what: WHAT, needed: 2, total });
+        }
+        let is_wide = !x.is_sparse() && x.rows() <= x.columns().min(LARGEST_SIDE);
+        if is_wide && data.weights().is_none() {
+            let x = Centered::new(x, data.row_weights(), center)?;
+            let gram = x.row_gram();
+            if let Some(coordinates) = Coordinates::of_row_gram(&data, (&x, &gram), floor)? {
+                let losses = losses(&data, center, coordinates, &alphas);
+                return Validated::of_least(alphas, losses, |alpha| {
+                    self.fit_wide(&data, (x, gram), alpha)
+                });
+            }
+        }
+        let losses = losses(&data, center, Coordinates::of_axes(&data, center, floor)?, &alphas);
         self.refit::<F, F>((data, ()), alphas, losses)
+    }
+
+    fn fit_wide<F: Float>(
+        &self,
+        data: &Data,
+        known: (Centered, Array2<f64>),
+        alpha: f64,
+    ) -> Result<LinearFit<F>> {
+        let (prior, mut params) = (L2(alpha), self.model.initialize(data)?);
+        let problem =
+            Objective::new((&self.model, &Squared, &prior), data, self.callback())?.penalty_only();
+        let report = Wide::solve_with(&problem, known, &mut params)?;
+        LinearFit::new((&Squared, problem.penalty), data, params.without_origin(), report)
     }
 }
 
-fn losses(data: &Data, center: bool, alphas: &[f64]) -> Result<Vec<f64>> {
-    const WHAT: &str = "leave-one-out";
-    require_positive("alpha", alphas[alphas.len() - 1])?;
+fn losses(data: &Data, center: bool, coordinates: Coordinates, alphas: &[f64]) -> Vec<f64> {
+    let Coordinates { rows, axes, variances, y, xy } = coordinates;
     let (total, weights) = (data.total_weight(), data.row_weights());
-    if total <= 2.0 {
-        return Err(Error::NotEnoughRows { what: WHAT, needed: 2, total });
-    }
-    let floor = alphas[alphas.len() - 1];
-    let Coordinates { rows, axes, variances, y, xy } =
-        match Coordinates::of_few_rows(data, center, floor)? {
-            Some(found) => found,
-            None => {
-                let (whole, y, xy) = Decomposition::for_regression(data, center, (WHAT, floor))?;
-                let axes = whole.x.moments.projection(whole.axes.vectors.view());
-                Coordinates { rows: None, axes: Some(axes), variances: whole.axes.values, y, xy }
-            }
-        };
     let rank = variances.len();
     // The objective is a mean, so with one row fewer the same α is a smaller penalty on the sum.
     let shrink =
@@ -100,7 +118,7 @@ fn losses(data: &Data, center: bool, alphas: &[f64]) -> Result<Vec<f64>> {
     };
     let x = rows.as_ref().map_or_else(|| data.input().view(), |rows| Matrix::dense(rows.view()));
     let origin = axes.as_ref().and_then(|axes| axes.origin.as_ref());
-    Ok(Pass::new(&x, rank + 2 * alphas.len()).from(origin).sum(alphas.len(), add))
+    Pass::new(&x, rank + 2 * alphas.len()).from(origin).sum(alphas.len(), add)
 }
 
 /// The rows along the axes of their covariance: as such, or as a projection of x.
@@ -114,16 +132,20 @@ struct Coordinates {
 }
 
 impl Coordinates {
+    fn of_axes(data: &Data, center: bool, floor: f64) -> Result<Self> {
+        let (whole, y, xy) = Decomposition::for_regression(data, center, (WHAT, floor))?;
+        let axes = whole.x.moments.projection(whole.axes.vectors.view());
+        Ok(Self { rows: None, axes: Some(axes), variances: whole.axes.values, y, xy })
+    }
+
     /// Of wide input they are the eigenvectors of the rows' Gram matrix, so the axes themselves are
     /// not needed. `None` if a prior as weak as `floor` would show that matrix's rounding.
-    fn of_few_rows(data: &Data, center: bool, floor: f64) -> Result<Option<Self>> {
-        let (x, weights) = (data.input(), data.row_weights());
-        if x.is_sparse() || x.rows() > x.columns() || x.rows() > 10_000 || weights.values.is_some()
-        {
-            return Ok(None);
-        }
-        let x = Centered::new(x, weights, center)?;
-        let Spectrum { values, vectors } = linalg::symmetric_eigen(x.row_gram().view())?;
+    fn of_row_gram(
+        data: &Data,
+        (x, gram): (&Centered, &Array2<f64>),
+        floor: f64,
+    ) -> Result<Option<Self>> {
+        let Spectrum { values, vectors } = linalg::symmetric_eigen(gram.view())?;
         if floor < 1e-7 * values[0] {
             return Ok(None);
         }
@@ -131,7 +153,7 @@ impl Coordinates {
         let real = |value: f64| if value > RESOLUTION * values[0] { value } else { 0.0 };
         let (variances, y) = (aview1(&values).mapv(real), x.targets(data.targets())?.remove(0));
         let xy = (vectors.dot(&aview1(&x.scaled(&y))) * variances.sqrt()).to_vec();
-        let rows = &vectors.t() * &(&variances * weights.total).sqrt();
+        let rows = &vectors.t() * &(&variances * data.total_weight()).sqrt();
         Ok(Some(Self { rows: Some(rows), axes: None, variances: variances.to_vec(), y, xy }))
     }
 }

@@ -54,6 +54,16 @@ impl<Fit: Persist> Persist for Validated<Fit> {
 }
 
 impl<Fit> Validated<Fit> {
+    pub(super) fn of_least(
+        alphas: Vec<f64>,
+        losses: Vec<f64>,
+        fit: impl FnOnce(f64) -> Result<Fit>,
+    ) -> Result<Self> {
+        let best =
+            (0..alphas.len()).fold(0, |best, i| if losses[i] < losses[best] { i } else { best });
+        Ok(Self { fit: fit(alphas[best])?, alphas, losses, best })
+    }
+
     /// The chosen strength; of equals, the largest.
     pub fn alpha(&self) -> f64 {
         self.alphas[self.best]
@@ -157,14 +167,14 @@ impl<T: LinearTarget, L: Loss<f64, T>, O: Sync, P: Prior> Estimator<Linear<T>, L
         T: Supervised<F, Y>,
         O: Optimizer<f64, Linear<T>, L, P>,
     {
-        let best =
-            (0..alphas.len()).fold(0, |best, i| if losses[i] < losses[best] { i } else { best });
-        let mut fit = None;
-        self.follow(&data, &alphas[best..=best], |stage, params, report| {
-            fit = Some(T::wrap(stage, &labels, params, report)?);
-            Ok(())
-        })?;
-        Ok(Validated { alphas, losses, best, fit: fit.expect("each objective is visited") })
+        Validated::of_least(alphas, losses, |alpha| {
+            let mut fit = None;
+            self.follow(&data, &[alpha], |stage, params, report| {
+                fit = Some(T::wrap(stage, &labels, params, report)?);
+                Ok(())
+            })?;
+            Ok(fit.expect("each objective is visited"))
+        })
     }
 }
 

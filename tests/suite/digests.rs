@@ -207,3 +207,16 @@ fn a_fault_in_a_later_batch_is_named() {
     );
     assert_fails(read("a,b\n".into(), |_| Ok(())), &["no rows"]);
 }
+
+#[test]
+fn hundreds_of_columns_merge_whole_even_if_some_are_dependent() {
+    let mut x = normal(900, 250, 5);
+    let y = response(&x, 6);
+    let twin = x.column(20).to_owned();
+    x.column_mut(130).assign(&twin);
+    x.column_mut(95).fill(2.0);
+    let fit = LinearRegression::new().fit(&x, &y).unwrap();
+    let found = LinearRegression::new().fit_digest(&digest_of(&x, &y, 200, 2)).unwrap();
+    assert_eq!(found.rank(), Some(248));
+    assert_close(&linear_parameters(&found), &linear_parameters(&fit), 1e-10);
+}

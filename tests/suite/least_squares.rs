@@ -135,10 +135,11 @@ fn large_sparse_problems_match_their_dense_twins() {
 
 #[test]
 fn the_lasso_converges_on_nearly_identical_columns() {
-    for (rows, columns) in [(200, 30), (40, 300)] {
-        let x = normal(rows, columns, 1) * 1e-3 + normal(rows, 1, 2);
-        let y = response(&x, 3);
-        let fit = Lasso::new(1e-5).fit(&x, &y).unwrap();
+    for (rows, columns, seed) in [(200, 30, 0), (40, 300, 0), (40, 300, 10), (40, 300, 30)] {
+        let x = normal(rows, columns, seed + 1) * 1e-3 + normal(rows, 1, seed + 2);
+        let y = response(&x, seed + 3);
+        let briskly = CoordinateDescent::new().max_iterations(if rows < columns { 8 } else { 50 });
+        let fit = Lasso::new(1e-5).optimizer(briskly).fit(&x, &y).unwrap();
         assert_solves(&fit, &x, &y, (1e-5, 0.0), 1e-9);
     }
 }

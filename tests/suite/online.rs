@@ -168,3 +168,14 @@ fn a_bad_batch_is_named_and_changes_nothing() {
         LinearRegression::new().optimizer(Sgd::new().learning_rate(1e3).batch_size(1)).online();
     assert_fails(bold.partial_fit(&normal(50, 2, 1), &[1.0; 50]), &["diverged at batch 1"]);
 }
+
+#[test]
+fn weights_count_across_batches_of_one_row() {
+    let (x, mut learner) =
+        (normal(20_000, 1, 10), LinearRegression::new().optimizer(Sgd::new()).online());
+    for (i, x) in x.axis_chunks_iter(ndarray::Axis(0), 1).enumerate() {
+        let (y, weight) = [(0.0, 3.0), (4.0, 1.0)][i % 2];
+        learner.partial_fit_weighted(x, &[y], &[weight]).unwrap();
+    }
+    assert_close([&learner.fitted().unwrap().intercept()], &[1.0], 0.02);
+}

@@ -73,6 +73,7 @@ fn leave_one_out_equals_refitting_without_each_row() {
         for form in [&x as &dyn AsMatrix<Elem = f64>, &csr(&x)] {
             let exact = ridge.clone().prior(path()).leave_one_out(form, &y).unwrap();
             assert_close(exact.losses(), refitted.losses(), 1e-8);
+            assert_close(exact.fit().coefficients(), refitted.fit().coefficients(), 1e-10);
             assert_eq!((exact.alphas(), exact.alpha()), (&[10.0, 0.3, 0.01][..], refitted.alpha()));
         }
 

@@ -5,7 +5,6 @@ use std::io;
 use std::ops::Range;
 use std::path::Path;
 
-use csv::{ByteRecord, Writer};
 use rayon::prelude::*;
 
 use super::numerals;
@@ -30,15 +29,15 @@ impl Table {
         self.schema.require_settled()?;
         let (x, width) = (self.table_view().matrix, self.schema.width());
         let (run, rows) = (RUN.div_ceil(width.max(1)), if width > 0 { x.rows() } else { 0 });
-        let lines = |&first: &usize| self.lines(&x, first..rows.min(first + run));
         file::save(path.as_ref(), |out| {
-            let mut header = Writer::from_writer(Vec::new());
-            header.write_record(self.names().iter().map(|name| inert(name).into_owned()))?;
-            out.write_all(&finish(header)?)?;
+            let words = (0..width).map(|j| self.schema.categories(j).map(cells).transpose());
+            let words = words.collect::<io::Result<Vec<_>>>()?;
+            let lines = |&first: &usize| lines(&x, first..rows.min(first + run), &words);
+            out.write_all(&cells(&self.names())?.join(&b','))?;
+            out.write_all(b"\n")?;
             let firsts = Vec::from_iter((0..rows).step_by(run));
-            let mut write = |texts: Vec<io::Result<Vec<u8>>>| {
-                texts.into_iter().try_for_each(|text| out.write_all(&text?))
-            };
+            let mut write =
+                |texts: Vec<Vec<u8>>| texts.into_iter().try_for_each(|text| out.write_all(&text));
             // One round is written while the next is made.
             let mut ready = Vec::from_iter(firsts.iter().take(1).map(lines));
             for round in firsts[ready.len()..].chunks(16 * rayon::current_num_threads()) {
@@ -49,30 +48,40 @@ impl Table {
             write(ready)
         })
     }
-
-    fn lines(&self, x: &Matrix, rows: Range<usize>) -> io::Result<Vec<u8>> {
-        let values = x.dense_rows(None, &Vec::from_iter(rows));
-        let mut out = Writer::from_writer(Vec::with_capacity(20 * values.len()));
-        let (mut record, mut digits) = (ByteRecord::new(), zmij::Buffer::new());
-        for row in values.rows() {
-            record.clear();
-            for (j, &x) in row.iter().enumerate() {
-                match self.schema.categories(j) {
-                    None if !x.is_nan() => {
-                        let number = digits.format(x).as_bytes();
-                        record.push_field(number.strip_suffix(b".0").unwrap_or(number));
-                    }
-                    _ => record.push_field(inert(&self.schema.text(j, x)).as_bytes()),
-                }
-            }
-            out.write_byte_record(&record)?;
-        }
-        finish(out)
-    }
 }
 
-fn finish(writer: Writer<Vec<u8>>) -> io::Result<Vec<u8>> {
-    writer.into_inner().map_err(csv::IntoInnerError::into_error)
+/// Some rows as text, given the cell of each word of each column that has words.
+fn lines(x: &Matrix, rows: Range<usize>, words: &[Option<Vec<Vec<u8>>>]) -> Vec<u8> {
+    let values = x.dense_rows(None, &Vec::from_iter(rows));
+    let (mut text, mut digits) = (Vec::with_capacity(24 * values.len()), zmij::Buffer::new());
+    for row in values.rows() {
+        for (&x, words) in row.iter().zip(words) {
+            text.extend_from_slice(match words {
+                _ if x.is_nan() => b"NA",
+                Some(words) => &words[x as usize],
+                None => {
+                    let number = digits.format(x).as_bytes();
+                    number.strip_suffix(b".0").unwrap_or(number)
+                }
+            });
+            text.push(b',');
+        }
+        text.pop();
+        text.push(b'\n');
+    }
+    text
+}
+
+/// Each of `texts` as a cell, quoted if need be.
+fn cells(texts: &[String]) -> io::Result<Vec<Vec<u8>>> {
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    let cell = |text: &String| {
+        let start = writer.get_ref().len();
+        writer.write_record([&*inert(text)])?;
+        writer.flush()?;
+        Ok(writer.get_ref()[start..writer.get_ref().len() - 1].to_vec())
+    };
+    texts.iter().map(cell).collect()
 }
 
 fn inert(text: &str) -> Cow<'_, str> {

@@ -51,6 +51,9 @@ impl SetGram {
         let subset = ColumnSubset::new(new.clone(), x.columns());
         let x = x.with_columns(&subset);
         if is_wide {
+            // Picked out once, since that reads most of x's cache lines.
+            let picked = x.copy::<f64>()?;
+            let x = Matrix::dense(picked.view());
             let centered = Centered::new(&x, weights, curved.shape.center)?;
             let places = free.into_iter().chain(self.columns.len()..).take(new.len()).collect();
             return self.insert(

@@ -73,6 +73,11 @@ impl<'a, 'b, M: Differentiable, L: Loss<f64, M::Target>> Batches<'a, 'b, M, L> {
         self.order.len().div_ceil(self.size)
     }
 
+    /// Multiplies the loss of every step, for rows that are heavier or lighter than the usual.
+    pub fn weigh(&mut self, factor: f64) {
+        self.share /= factor;
+    }
+
     pub fn size(&self) -> usize {
         self.size
     }

@@ -30,6 +30,8 @@ pub struct Underway<Params> {
     batches: usize,
     /// In steps of full size.
     progress: f64,
+    /// The rows so far, and their weight.
+    seen: (f64, f64),
 }
 
 impl Plan {
@@ -65,6 +67,7 @@ impl Plan {
             random,
             batches: 0,
             progress: 0.0,
+            seen: (batches.order.len() as f64, objective.data.total_weight()),
         };
         let rate = match (rule, rate) {
             // The bias of Adam's average grows as the rate squared, and shows only in a long run.
@@ -91,8 +94,11 @@ impl Plan {
         mut state: Underway<M::Params>,
     ) -> Result<(Underway<M::Params>, f64)> {
         let order = objective.data.shuffled_rows(&mut state.random);
-        let batches =
+        let (rows, weight) = (order.len() as f64, objective.data.total_weight());
+        state.seen = (state.seen.0 + rows, state.seen.1 + weight);
+        let mut batches =
             Batches::new(objective, &state.params, (order, self.batch_size), &mut state.sightings);
+        batches.weigh(weight / rows / (state.seen.1 / state.seen.0));
         self.take_steps(state, (objective, &batches), batches.steps())
     }
 
