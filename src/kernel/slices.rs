@@ -250,9 +250,38 @@ pub(crate) fn byte_products(columns: &[[i8; BYTE_ROWS]], v: &[f32]) -> [f32; BYT
     })
 }
 
-/// Whether no value is NaN or infinite. It does not stop early, so that it vectorises.
+/// Whether no value is NaN or infinite.
 pub(crate) fn all_finite<F: Float>(values: &[F]) -> bool {
-    values.iter().fold(true, |all, x| all & x.is_finite())
+    all(values, |x| x.is_finite())
+}
+
+/// Whether every value `is_good`. It does not stop early, so that it vectorises.
+#[inline]
+pub(crate) fn all<F: Copy>(values: &[F], is_good: impl Fn(F) -> bool) -> bool {
+    dispatch!(|_simd| {
+        let mut all = true;
+        for &x in values {
+            all &= is_good(x);
+        }
+        all
+    })
+}
+
+/// Lowers `lows` and raises `highs` to take in each of `rows`.
+pub(crate) fn widen(rows: &[f64], lows: &mut [f64], highs: &mut [f64]) {
+    let width = lows.len();
+    dispatch!(|simd| for rows in rows.chunks(8 * width) {
+        for at in (0..width).step_by(Vector::<f64, _>::lanes(simd)) {
+            let mut low = Vector::load_up_to(simd, &lows[at..]);
+            let mut high = Vector::load_up_to(simd, &highs[at..]);
+            for row in rows.chunks_exact(width) {
+                let x = Vector::load_up_to(simd, &row[at..]);
+                (low, high) = (x.if_less(low, x, low), high.if_less(x, x, high));
+            }
+            low.store_up_to(&mut lows[at..]);
+            high.store_up_to(&mut highs[at..]);
+        }
+    })
 }
 
 #[cfg(test)]

@@ -277,9 +277,7 @@ impl<'a> Matrix<'a> {
     /// The first stored value that `is_bad`, with its row and column.
     fn find(&self, is_bad: impl Fn(f64) -> bool + Sync) -> Option<(usize, usize, f64)> {
         let visit = |first: &mut Option<_>, block: &Block| {
-            if first.is_none()
-                && block.stored().iter().fold(false, |any, &value| any | is_bad(value))
-            {
+            if first.is_none() && !kernel::all(block.stored(), |value| !is_bad(value)) {
                 block.for_each_entry(|i, column, value| {
                     *first =
                         first.or(is_bad(value).then_some((block.range.start + i, column, value)))

@@ -225,7 +225,10 @@ impl Table {
 
     fn complete_column(&self, j: usize) -> Result<Vec<f64>> {
         self.schema.column(j).require_settled()?;
-        let values = self.table_view().column(j);
+        let values = match &self.values {
+            Values::Dense(values) => values.column(j).to_vec(),
+            Values::Sparse(_) => self.table_view().column(j),
+        };
         match values.iter().position(|x| !x.is_finite()) {
             Some(row) => Err(self.schema.fault(row, j, values[row])),
             None => Ok(values),

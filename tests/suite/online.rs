@@ -179,3 +179,20 @@ fn weights_count_across_batches_of_one_row() {
     }
     assert_close([&learner.fitted().unwrap().intercept()], &[1.0], 0.02);
 }
+
+#[test]
+fn a_target_far_from_zero_costs_no_accuracy() {
+    let x = normal(20_000, 4, 11);
+    let y = response(&x, 12) + 1e9;
+    let least = LinearRegression::new().fit(&x, &y).unwrap().noise_variance();
+    for mut learner in [
+        LinearRegression::new().optimizer(Sgd::new()).online(),
+        LinearRegression::new().optimizer(Adam::new()).online(),
+    ] {
+        for rows in batches(20_000, 100) {
+            learner.partial_fit(x.slice(s![rows.clone(), ..]), y.slice(s![rows])).unwrap();
+        }
+        let error = metrics::mean_squared_error(&y, learner.fitted().unwrap().predict(&x).unwrap());
+        assert_close([&error.unwrap()], &[least], 0.003);
+    }
+}

@@ -56,9 +56,9 @@ fn lines(x: &Matrix, rows: Range<usize>, words: &[Option<Vec<Vec<u8>>>]) -> Vec<
     let (mut text, mut digits) = (Vec::with_capacity(24 * values.len()), zmij::Buffer::new());
     for row in values.rows() {
         for (&x, words) in row.iter().zip(words) {
-            text.extend_from_slice(match words {
+            text.extend_from_slice(match words.as_ref().and_then(|words| words.get(x as usize)) {
                 _ if x.is_nan() => b"NA",
-                Some(words) => &words[x as usize],
+                Some(word) => word,
                 None => {
                     let number = digits.format(x).as_bytes();
                     number.strip_suffix(b".0").unwrap_or(number)

@@ -15,6 +15,7 @@ use crate::kernel;
 use crate::loss::Loss;
 use crate::matrix::Moments;
 use crate::model::Differentiable;
+use crate::optimizer::landscape::{Flattened, Point};
 use crate::optimizer::{Objective, share_of_latest};
 
 /// What [`Sgd`](super::Sgd) and [`Adam`](super::Adam) keep between batches.
@@ -49,6 +50,7 @@ impl Plan {
         }
         if self.is_tuned() {
             objective.model.recenter(&mut params, objective.data, 0.0);
+            settle_intercepts(objective, &mut params)?;
         }
         let mut random = Xoshiro256PlusPlus::seed_from_u64(self.seed);
         let order = objective.data.shuffled_rows(&mut random);
@@ -166,6 +168,30 @@ impl Plan {
         *done += 1;
         loss
     }
+}
+
+/// Steps on the intercepts alone, for as long as that halves the objective. A target far from zero
+/// would otherwise set the scale of every step, and its trace would stay in the average.
+fn settle_intercepts<M: Differentiable, L: Loss<f64, M::Target>>(
+    objective: &Objective<f64, M, L, ()>,
+    params: &mut M::Params,
+) -> Result<()> {
+    let (first, mut point) =
+        (objective.model.penalized(params), Point::new(params.as_ref().to_vec()));
+    // A network starts at its best constants.
+    for _ in (0..50).filter(|_| objective.model.adam_rate().is_none()) {
+        let mut moved = params.clone();
+        let curvatures = Flattened::new(objective, &mut moved)
+            .units(&mut point, false)?
+            .curvatures(point.at.len());
+        (first..point.at.len()).for_each(|at| point.at[at] -= point.gradient[at] / curvatures[at]);
+        moved.as_mut().copy_from_slice(&point.at);
+        match objective.value(&moved)? < 0.5 * point.value {
+            true => *params = moved,
+            false => break,
+        }
+    }
+    Ok(())
 }
 
 impl<Params: AsRef<[f64]>> Underway<Params> {
