@@ -96,7 +96,7 @@ impl<F: Float, C: Ord + Clone> Sweep<F, C> {
         x: impl AsMatrix<Elem = F>,
         labels: impl AsVector<Elem = C>,
     ) -> Result<()> {
-        self.add_batch(Data::batch(&x, labels.as_vector().len(), None)?, labels.as_vector())
+        self.add_batch(Data::batch(&x, labels.as_vector().len())?, labels.as_vector())
     }
 
     /// The same with a weight for each row. A weight of 2 is a repeated row.
@@ -106,9 +106,8 @@ impl<F: Float, C: Ord + Clone> Sweep<F, C> {
         labels: impl AsVector<Elem = C>,
         weights: impl AsVector<Elem: Float>,
     ) -> Result<()> {
-        let weights = crate::matrix::finite_values("weights", weights.as_vector())?;
         self.add_batch(
-            Data::batch(&x, labels.as_vector().len(), Some(weights))?,
+            Data::weighted_batch(&x, labels.as_vector().len(), &weights)?,
             labels.as_vector(),
         )
     }

@@ -70,13 +70,27 @@ impl<'a> Data<'a> {
     pub(crate) fn batch(
         x: &'a (impl AsMatrix + ?Sized),
         targets: impl Into<Option<usize>>,
-        weights: Option<Cow<'a, [f64]>>,
     ) -> Result<Option<Self>> {
-        let x = x.as_matrix();
+        Self::batch_by(x.as_matrix(), targets.into(), Ok)
+    }
+
+    pub(crate) fn weighted_batch(
+        x: &'a (impl AsMatrix + ?Sized),
+        targets: impl Into<Option<usize>>,
+        weights: &'a impl AsVector<Elem: Float>,
+    ) -> Result<Option<Self>> {
+        Self::batch_by(x.as_matrix(), targets.into(), |data| data.weighted(weights))
+    }
+
+    fn batch_by(
+        x: Matrix<'a>,
+        targets: Option<usize>,
+        weigh: impl FnOnce(Self) -> Result<Self>,
+    ) -> Result<Option<Self>> {
         let (rows, columns) = (x.rows(), x.columns());
         let data = Self::from_input(x, rows);
-        data.check_length("y", targets.into().unwrap_or(rows))?;
-        match weights.into_iter().try_fold(data, Self::with_weights) {
+        data.check_length("y", targets.unwrap_or(rows))?;
+        match weigh(data) {
             Err(Error::TotalWeight { total: 0.0 }) => Ok(None),
             Ok(_) if rows == 0 => Ok(None),
             Ok(_) if columns == 0 => Err(Error::Empty { rows, columns }),

@@ -7,9 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::moments::weighted_means;
 use super::spectrum::LARGEST_SIDE;
-use super::{
-    AsMatrix, AsVector, Centered, Covariance, Data, Matrix, Moments, Origin, finite_values,
-};
+use super::{AsMatrix, AsVector, Centered, Covariance, Data, Matrix, Moments, Origin};
 use crate::error::{Error, Result, consistent, same_in_batches};
 use crate::file::{Check, Checked, numbers, persist};
 use crate::kernel::{self, Float};
@@ -62,7 +60,7 @@ impl<F: Float> Digest<F> {
 
     /// Adds the rows of `x`, with a number `y` for each.
     pub fn add(&mut self, x: impl AsMatrix<Elem = F>, y: impl AsVector<Elem = F>) -> Result<()> {
-        self.add_batch(Data::batch(&x, y.as_vector().len(), None)?, Some(y.as_vector()))
+        self.add_batch(Data::batch(&x, y.as_vector().len())?, Some(y.as_vector()))
     }
 
     /// The same with a weight for each row. A weight of 2 is a repeated row.
@@ -72,13 +70,15 @@ impl<F: Float> Digest<F> {
         y: impl AsVector<Elem = F>,
         weights: impl AsVector<Elem: Float>,
     ) -> Result<()> {
-        let weights = finite_values("weights", weights.as_vector())?;
-        self.add_batch(Data::batch(&x, y.as_vector().len(), Some(weights))?, Some(y.as_vector()))
+        self.add_batch(
+            Data::weighted_batch(&x, y.as_vector().len(), &weights)?,
+            Some(y.as_vector()),
+        )
     }
 
     /// Adds rows that have no target, for PCA and the scalers.
     pub fn add_unlabeled(&mut self, x: impl AsMatrix<Elem = F>) -> Result<()> {
-        self.add_batch(Data::batch(&x, None, None)?, None)
+        self.add_batch(Data::batch(&x, None)?, None)
     }
 
     fn add_batch<'a>(

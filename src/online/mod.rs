@@ -38,7 +38,7 @@ use crate::kmeans::KMeansFit;
 use crate::least_squares::LinearFit;
 use crate::logistic::LogisticFit;
 use crate::loss::Class;
-use crate::matrix::{AsMatrix, AsVector, Data, finite_values};
+use crate::matrix::{AsMatrix, AsVector, Data};
 
 /// Learns to predict numbers, batch by batch.
 pub struct OnlineRegressor<F = f64, Fit = LinearFit<F>>(Box<dyn Learns<f64, Fit>>, PhantomData<F>);
@@ -50,7 +50,7 @@ impl<F: Float, Fit> OnlineRegressor<F, Fit> {
         x: impl AsMatrix<Elem = F>,
         y: impl AsVector<Elem = F>,
     ) -> Result<()> {
-        self.learn(Data::batch(&x, y.as_vector().len(), None)?, y.as_vector())
+        self.learn(Data::batch(&x, y.as_vector().len())?, y.as_vector())
     }
 
     /// The same with a weight for each row, which counts against the mean weight so far.
@@ -60,8 +60,7 @@ impl<F: Float, Fit> OnlineRegressor<F, Fit> {
         y: impl AsVector<Elem = F>,
         weights: impl AsVector<Elem: Float>,
     ) -> Result<()> {
-        let weights = finite_values("weights", weights.as_vector())?;
-        self.learn(Data::batch(&x, y.as_vector().len(), Some(weights))?, y.as_vector())
+        self.learn(Data::weighted_batch(&x, y.as_vector().len(), &weights)?, y.as_vector())
     }
 
     fn learn<'a>(&mut self, data: Option<Data<'a>>, y: ArrayView1<'a, F>) -> Result<()> {
@@ -89,7 +88,7 @@ impl<F: Float, C: Ord + fmt::Debug, Fit> OnlineClassifier<F, C, Fit> {
         x: impl AsMatrix<Elem = F>,
         labels: impl AsVector<Elem = C>,
     ) -> Result<()> {
-        self.learn(Data::batch(&x, labels.as_vector().len(), None)?, labels.as_vector())
+        self.learn(Data::batch(&x, labels.as_vector().len())?, labels.as_vector())
     }
 
     /// The same with a weight for each row, which counts against the mean weight so far.
@@ -99,8 +98,10 @@ impl<F: Float, C: Ord + fmt::Debug, Fit> OnlineClassifier<F, C, Fit> {
         labels: impl AsVector<Elem = C>,
         weights: impl AsVector<Elem: Float>,
     ) -> Result<()> {
-        let weights = finite_values("weights", weights.as_vector())?;
-        self.learn(Data::batch(&x, labels.as_vector().len(), Some(weights))?, labels.as_vector())
+        self.learn(
+            Data::weighted_batch(&x, labels.as_vector().len(), &weights)?,
+            labels.as_vector(),
+        )
     }
 
     fn learn(&mut self, data: Option<Data>, labels: ArrayView1<C>) -> Result<()> {
@@ -128,7 +129,7 @@ pub struct OnlineUnsupervised<F = f64, Fit = KMeansFit<F>>(
 impl<F: Float, Fit> OnlineUnsupervised<F, Fit> {
     /// Learns from the rows of `x`.
     pub fn partial_fit(&mut self, x: impl AsMatrix<Elem = F>) -> Result<()> {
-        Data::batch(&x, None, None)?.map_or(Ok(()), |data| self.0.learn(&data))
+        Data::batch(&x, None)?.map_or(Ok(()), |data| self.0.learn(&data))
     }
 
     /// The same with a weight for each row.
@@ -137,8 +138,7 @@ impl<F: Float, Fit> OnlineUnsupervised<F, Fit> {
         x: impl AsMatrix<Elem = F>,
         weights: impl AsVector<Elem: Float>,
     ) -> Result<()> {
-        let weights = finite_values("weights", weights.as_vector())?;
-        Data::batch(&x, None, Some(weights))?.map_or(Ok(()), |data| self.0.learn(&data))
+        Data::weighted_batch(&x, None, &weights)?.map_or(Ok(()), |data| self.0.learn(&data))
     }
 
     /// The model so far. Learning can go on.
