@@ -1,4 +1,4 @@
-//! The default back end. It runs on one thread, so that results do not depend on the pool's size.
+//! The default back end.
 
 use faer::diag::Diag;
 use faer::dyn_stack::{MemBuffer, MemStack};
@@ -6,7 +6,7 @@ use faer::linalg::cholesky::llt::factor as llt;
 use faer::linalg::evd::{self, ComputeEigenvectors};
 use faer::linalg::qr::no_pivoting::factor as qr;
 use faer::linalg::svd::{self, ComputeSvdVectors};
-use faer::{Mat, MatMut, Par::Seq};
+use faer::{Mat, MatMut, Par, Par::Seq};
 use ndarray::{Array2, ArrayView2, s};
 
 use super::Spectrum;
@@ -14,6 +14,16 @@ use crate::kernel;
 
 fn to_faer(a: ArrayView2<f64>) -> Mat<f64> {
     Mat::from_fn(a.nrows(), a.ncols(), |i, j| a[[i, j]])
+}
+
+/// Runs `work` on a matrix with this `side`. faer's sums depend on the number of parts that it is
+/// told and not on the threads that take them, so that number follows from the side alone.
+fn in_parts<T: Send>(side: usize, work: impl FnOnce(Par) -> T + Send) -> T {
+    match side / 128 {
+        0 | 1 => work(Seq),
+        // From inside the pool, its many short parallel steps wake no sleeping thread.
+        parts => rayon::scope(|_| work(Par::rayon(parts.min(8)))),
+    }
 }
 
 /// The upper triangular U with UᵀU = a, row-major, unless `a` is not positive definite.
@@ -24,10 +34,12 @@ pub(super) fn cholesky(a: ArrayView2<f64>) -> Option<Array2<f64>> {
         to.slice_mut(s![i..]).assign(&from.slice(s![i..]));
     }
     let lower = MatMut::from_column_major_slice_mut(upper.as_slice_mut()?, side, side);
-    let needs = llt::cholesky_in_place_scratch::<f64>(a.nrows(), Seq, Default::default());
-    let mut buffer = MemBuffer::new(needs);
-    let (stack, unregularised) = (MemStack::new(&mut buffer), Default::default());
-    llt::cholesky_in_place(lower, unregularised, Seq, stack, Default::default()).ok()?;
+    in_parts(side, |par| {
+        let needs = llt::cholesky_in_place_scratch::<f64>(side, par, Default::default());
+        let mut buffer = MemBuffer::new(needs);
+        let (stack, unregularised) = (MemStack::new(&mut buffer), Default::default());
+        llt::cholesky_in_place(lower, unregularised, par, stack, Default::default()).ok()
+    })?;
     (0..side).for_each(|i| upper.slice_mut(s![i, ..i]).fill(0.0));
     Some(upper)
 }
@@ -52,17 +64,19 @@ pub(crate) fn triangular_factor(a: ArrayView2<f64>) -> Array2<f64> {
 pub(super) fn symmetric_eigen(a: Array2<f64>) -> Option<Spectrum> {
     let size = a.nrows();
     let (mut values, mut vectors) = (Diag::zeros(size), Mat::zeros(size, size));
-    let wanted = ComputeEigenvectors::Yes;
-    let needs = evd::self_adjoint_evd_scratch::<f64>(size, wanted, Seq, Default::default());
-    evd::self_adjoint_evd(
-        to_faer(a.t()).as_ref(),
-        values.as_mut(),
-        Some(vectors.as_mut()),
-        Seq,
-        MemStack::new(&mut MemBuffer::new(needs)),
-        Default::default(),
-    )
-    .ok()?;
+    in_parts(size, |par| {
+        let wanted = ComputeEigenvectors::Yes;
+        let needs = evd::self_adjoint_evd_scratch::<f64>(size, wanted, par, Default::default());
+        evd::self_adjoint_evd(
+            to_faer(a.t()).as_ref(),
+            values.as_mut(),
+            Some(vectors.as_mut()),
+            par,
+            MemStack::new(&mut MemBuffer::new(needs)),
+            Default::default(),
+        )
+        .ok()
+    })?;
     Some(Spectrum {
         values: values.column_vector().iter().rev().copied().collect(),
         vectors: Array2::from_shape_fn((size, size), |(i, j)| vectors[(j, size - 1 - i)]),
@@ -74,17 +88,19 @@ pub(super) fn svd(a: Array2<f64>) -> Option<Spectrum> {
     let size = rows.min(columns);
     let (mut values, mut vectors) = (Diag::zeros(size), Mat::zeros(columns, size));
     let (left, right) = (ComputeSvdVectors::No, ComputeSvdVectors::Thin);
-    let needs = svd::svd_scratch::<f64>(rows, columns, left, right, Seq, Default::default());
-    svd::svd(
-        to_faer(a.view()).as_ref(),
-        values.as_mut(),
-        None,
-        Some(vectors.as_mut()),
-        Seq,
-        MemStack::new(&mut MemBuffer::new(needs)),
-        Default::default(),
-    )
-    .ok()?;
+    in_parts(size, |par| {
+        let needs = svd::svd_scratch::<f64>(rows, columns, left, right, par, Default::default());
+        svd::svd(
+            to_faer(a.view()).as_ref(),
+            values.as_mut(),
+            None,
+            Some(vectors.as_mut()),
+            par,
+            MemStack::new(&mut MemBuffer::new(needs)),
+            Default::default(),
+        )
+        .ok()
+    })?;
     Some(Spectrum {
         values: values.column_vector().iter().copied().collect(),
         vectors: Array2::from_shape_fn((size, columns), |(i, j)| vectors[(j, i)]),
