@@ -64,14 +64,15 @@ impl Gram {
 
     /// The sums as a row-major square, of which only the lower triangle is meaningful.
     pub fn lower_triangle(&self) -> Vec<f64> {
-        let mut square = super::zeroed(self.width * self.width);
-        for (i, row) in square.chunks_mut(self.width).enumerate() {
-            for (panel, part) in row[..=i].chunks_mut(self.panel).enumerate() {
-                let start = (panel * self.width + i) * self.panel;
-                part.copy_from_slice(&self.sums[start..][..part.len()]);
+        let square = super::filled_by_bands(self.width, |first, band| {
+            for (i, row) in (first..).zip(band.chunks_mut(self.width)) {
+                for (panel, part) in row[..=i].chunks_mut(self.panel).enumerate() {
+                    let start = (panel * self.width + i) * self.panel;
+                    part.copy_from_slice(&self.sums[start..][..part.len()]);
+                }
             }
-        }
-        square
+        });
+        square.into_raw_vec_and_offset().0
     }
 }
 

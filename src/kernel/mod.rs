@@ -43,7 +43,7 @@ pub(crate) use nearest::{
     two_least, weighted_squared_distances,
 };
 pub(crate) use nonnegative::{Sweeps, ratios};
-pub(crate) use pages::{room_for, start_writeback, zeroed, zeros};
+pub(crate) use pages::{filled_by_bands, room_for, start_writeback, zeroed, zeros};
 pub(crate) use poisson::poisson_loss;
 pub(crate) use prefetch::{Upcoming, prefetch};
 pub(crate) use product::{

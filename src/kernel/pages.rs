@@ -2,12 +2,26 @@
 
 use bytemuck::Pod;
 use ndarray::Array2;
+use rayon::prelude::*;
 
 use super::Float;
 
 /// A row-major matrix of zeros, none of which has been touched yet.
 pub(crate) fn zeros<F: Float>((rows, columns): (usize, usize)) -> Array2<F> {
     Array2::from_shape_vec((rows, columns), zeroed(rows * columns)).expect("sized above")
+}
+
+/// A square whose rows `fill` writes over zeros, a few at a time from the row with a given index.
+/// The first touch of a large one's pages is most of the work, and the threads share it.
+pub(crate) fn filled_by_bands(side: usize, fill: impl Fn(usize, &mut [f64]) + Sync) -> Array2<f64> {
+    const BAND: usize = 16;
+    let (mut values, length) = (zeroed(side * side), BAND * side.max(1));
+    let fill = |(band, rows): (usize, &mut [f64])| fill(band * BAND, rows);
+    match side >= 512 {
+        true => values.par_chunks_mut(length).enumerate().for_each(fill),
+        false => values.chunks_mut(length).enumerate().for_each(fill),
+    }
+    Array2::from_shape_vec((side, side), values).expect("sized above")
 }
 
 pub(crate) fn zeroed<T: Pod>(length: usize) -> Vec<T> {

@@ -6,19 +6,17 @@ use ndarray::Array2;
 
 use super::{dispatch::dispatch, vector::Vector};
 
-/// The symmetric matrix with this `lower` triangle, filled in tiles that stay in cache.
-pub(crate) fn symmetric(side: usize, lower: impl Fn(usize, usize) -> f64) -> Array2<f64> {
-    const TILE: usize = 16;
-    let mut values = super::zeroed(side * side);
-    for first in (0..side).step_by(TILE) {
-        for j in 0..side.min(first + TILE) {
-            for i in first.max(j)..side.min(first + TILE) {
-                values[i * side + j] = lower(i, j);
-                values[j * side + i] = values[i * side + j];
-            }
+/// The symmetric matrix with this `lower` triangle, which is read along its rows.
+pub(crate) fn symmetric(side: usize, lower: impl Fn(usize, usize) -> f64 + Sync) -> Array2<f64> {
+    super::filled_by_bands(side, |first, band| {
+        for (i, row) in (first..).zip(band.chunks_mut(side)) {
+            row[..=i].iter_mut().enumerate().for_each(|(j, entry)| *entry = lower(i, j));
         }
-    }
-    Array2::from_shape_vec((side, side), values).expect("sized above")
+        let end = first + band.len() / side;
+        for j in first..side {
+            (first..end.min(j)).for_each(|i| band[(i - first) * side + j] = lower(j, i));
+        }
+    })
 }
 
 /// Row after row, each up to its diagonal, so that a product reads half as much memory.

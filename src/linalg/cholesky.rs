@@ -3,7 +3,7 @@
 use ndarray::{Array2, ArrayView2};
 
 use super::{backend, row};
-use crate::kernel::{add_scaled, dot};
+use crate::kernel::{add_scaled, dot, filled_by_bands};
 
 /// A = UᵀU, with U upper triangular.
 #[derive(Clone, Debug)]
@@ -14,8 +14,17 @@ pub(crate) struct Cholesky {
 impl Cholesky {
     /// `None` unless `a` is positive definite.
     pub fn new(a: ArrayView2<f64>) -> Option<Self> {
-        let upper = if a.is_empty() { a.to_owned() } else { backend::cholesky(a)? };
-        Some(Self { upper })
+        Self::of_entries(a.nrows(), |i, j| a[[i, j]])
+    }
+
+    /// The same of the matrix with this `entry` in row i and column j, for j from i on.
+    pub fn of_entries(side: usize, entry: impl Fn(usize, usize) -> f64 + Sync) -> Option<Self> {
+        let upper = filled_by_bands(side, |first, band| {
+            for (i, row) in (first..).zip(band.chunks_mut(side)) {
+                (i..side).for_each(|j| row[j] = entry(i, j));
+            }
+        });
+        Some(Self { upper: if side == 0 { upper } else { backend::cholesky(upper)? } })
     }
 
     /// From a U that was found some other way.

@@ -6,7 +6,7 @@ use faer::linalg::cholesky::llt::factor as llt;
 use faer::linalg::evd::{self, ComputeEigenvectors};
 use faer::linalg::qr::no_pivoting::factor as qr;
 use faer::linalg::svd::{self, ComputeSvdVectors};
-use faer::{Mat, MatMut, Par, Par::Seq};
+use faer::{Mat, MatMut, MatRef, Par, Par::Seq};
 use ndarray::{Array2, ArrayView2, s};
 
 use super::Spectrum;
@@ -26,13 +26,11 @@ fn in_parts<T: Send>(side: usize, work: impl FnOnce(Par) -> T + Send) -> T {
     }
 }
 
-/// The upper triangular U with UᵀU = a, row-major, unless `a` is not positive definite.
-pub(super) fn cholesky(a: ArrayView2<f64>) -> Option<Array2<f64>> {
+/// The upper triangular U with UᵀU = a, row-major, from the `upper` triangle of a. `None` unless
+/// that is positive definite.
+pub(super) fn cholesky(mut upper: Array2<f64>) -> Option<Array2<f64>> {
     // Read by columns, the rows of the result are the lower factor.
-    let (side, mut upper) = (a.nrows(), kernel::zeros(a.dim()));
-    for (i, (mut to, from)) in upper.rows_mut().into_iter().zip(a.rows()).enumerate() {
-        to.slice_mut(s![i..]).assign(&from.slice(s![i..]));
-    }
+    let side = upper.nrows();
     let lower = MatMut::from_column_major_slice_mut(upper.as_slice_mut()?, side, side);
     in_parts(side, |par| {
         let needs = llt::cholesky_in_place_scratch::<f64>(side, par, Default::default());
@@ -63,24 +61,27 @@ pub(crate) fn triangular_factor(a: ArrayView2<f64>) -> Array2<f64> {
 
 pub(super) fn symmetric_eigen(a: Array2<f64>) -> Option<Spectrum> {
     let size = a.nrows();
-    let (mut values, mut vectors) = (Diag::zeros(size), Mat::zeros(size, size));
+    let (mut values, mut vectors) = (Diag::zeros(size), kernel::zeros((size, size)));
+    // It is symmetric, so either order of its entries serves.
+    let a = MatRef::from_column_major_slice(a.as_slice_memory_order()?, size, size);
+    let as_columns = MatMut::from_column_major_slice_mut(vectors.as_slice_mut()?, size, size);
     in_parts(size, |par| {
         let wanted = ComputeEigenvectors::Yes;
         let needs = evd::self_adjoint_evd_scratch::<f64>(size, wanted, par, Default::default());
         evd::self_adjoint_evd(
-            to_faer(a.t()).as_ref(),
+            a,
             values.as_mut(),
-            Some(vectors.as_mut()),
+            Some(as_columns),
             par,
             MemStack::new(&mut MemBuffer::new(needs)),
             Default::default(),
         )
         .ok()
     })?;
-    Some(Spectrum {
-        values: values.column_vector().iter().rev().copied().collect(),
-        vectors: Array2::from_shape_fn((size, size), |(i, j)| vectors[(j, size - 1 - i)]),
-    })
+    let (first, second) = vectors.as_slice_mut()?.split_at_mut(size * (size / 2));
+    (first.chunks_mut(size.max(1)).zip(second.rchunks_mut(size.max(1))))
+        .for_each(|(a, b)| a.swap_with_slice(b));
+    Some(Spectrum { values: values.column_vector().iter().rev().copied().collect(), vectors })
 }
 
 pub(super) fn svd(a: Array2<f64>) -> Option<Spectrum> {

@@ -22,14 +22,10 @@ impl GramInverse {
         // On a unit diagonal the condition no longer depends on the columns' units.
         let scales: Vec<f64> =
             columns.iter().map(|&j| (gram[[j, j]] + alpha).sqrt().recip()).collect();
-        let mut scaled = crate::kernel::room_for(columns.len().pow(2));
-        for (i, (&j, scale)) in columns.iter().zip(&scales).enumerate() {
-            let row = super::row(gram, j);
-            scaled.extend(columns.iter().zip(&scales).map(|(&k, other)| row[k] * scale * other));
-            scaled[i * columns.len() + i] = 1.0;
-        }
-        let scaled = Array2::from_shape_vec([columns.len(); 2], scaled).expect("sized above");
-        let factor = Cholesky::new(scaled.view())?;
+        let factor = Cholesky::of_entries(columns.len(), |i, j| match i == j {
+            true => 1.0,
+            false => gram[[columns[i], columns[j]]] * scales[i] * scales[j],
+        })?;
         let noisiest =
             columns.iter().zip(&scales).map(|(&j, scale)| (2.0 * noise[j] * scale).powi(2));
         let smallest = factor.smallest_eigenvalue();

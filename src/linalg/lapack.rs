@@ -14,9 +14,10 @@ fn row_major(a: ArrayView2<f64>) -> Array2<f64> {
     Array2::from_shape_fn(a.dim(), |at| a[at])
 }
 
-/// The upper triangular U with UᵀU = a, row-major, unless `a` is not positive definite.
-pub(super) fn cholesky(a: ArrayView2<f64>) -> Option<Array2<f64>> {
-    let lower = column_major(a).cholesky_into(UPLO::Lower).ok()?;
+/// The upper triangular U with UᵀU = a, row-major, from the `upper` triangle of a. `None` unless
+/// that is positive definite.
+pub(super) fn cholesky(upper: Array2<f64>) -> Option<Array2<f64>> {
+    let lower = upper.reversed_axes().cholesky_into(UPLO::Lower).ok()?;
     Some(row_major(lower.t()))
 }
 

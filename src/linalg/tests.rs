@@ -10,7 +10,7 @@ use super::*;
 /// Random matrices of several shapes; then with zero, repeated and summed columns; then all zero.
 fn matrices() -> impl Iterator<Item = Array2<f64>> {
     let small = [(1, 1), (1, 5), (5, 1), (4, 4), (9, 3), (3, 9)];
-    let blocked = [(300, 70), (70, 300), (150, 150)];
+    let blocked = [(300, 70), (70, 300), (150, 150), (260, 257)];
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
     small.into_iter().chain(blocked).flat_map(move |shape| {
         let a = Array2::from_shape_fn(shape, |_| rng.random_range(-1.0..1.0));
@@ -70,4 +70,24 @@ fn cholesky_solves_estimates_the_smallest_eigenvalue_and_refuses_indefinite_inpu
         assert!((0.999..3.0).contains(&(cholesky.smallest_eigenvalue() / smallest)));
         assert!(Cholesky::new((gram - identity * (smallest + 1.0)).view()).is_none());
     }
+}
+
+#[test]
+#[cfg(not(feature = "lapack"))]
+fn factorisations_side_by_side_have_the_same_bits_on_any_number_of_threads() {
+    use rayon::prelude::*;
+
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(2);
+    let a = Array2::from_shape_fn((410, 400), |_| rng.random_range(-1.0..1.0));
+    let gram = a.t().dot(&a);
+    let factor = |task: usize| match task % 3 {
+        0 => svd(a.view()).unwrap().vectors,
+        1 => symmetric_eigen(gram.view()).unwrap().vectors,
+        _ => Cholesky::new(gram.view()).unwrap().upper().clone(),
+    };
+    let [one, three] = [1, 3].map(|threads| {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        pool.install(|| (0..4).into_par_iter().map(factor).collect::<Vec<_>>())
+    });
+    assert!(one == three);
 }

@@ -316,10 +316,8 @@ fn factor_if_accurate(Covariance { xx, targets, .. }: &Covariance) -> Option<Arr
     };
     let varying = Vec::from_iter((0..width).filter(|&j| at(j, j) > 0.0));
     let scales = Vec::from_iter(varying.iter().map(|&j| at(j, j).sqrt()));
-    let correlations = kernel::symmetric(varying.len(), |i, j| {
-        at(varying[i], varying[j]) / (scales[i] * scales[j])
-    });
-    let cholesky = Cholesky::new(correlations.view())
+    let correlation = |i: usize, j: usize| at(varying[j], varying[i]) / (scales[i] * scales[j]);
+    let cholesky = Cholesky::of_entries(varying.len(), correlation)
         .filter(|found| found.smallest_eigenvalue() > LEAST_EIGENVALUE)?;
     let mut factor = kernel::zeros((width, width));
     for ((i, j), value) in cholesky.upper().indexed_iter().filter(|((i, j), _)| i <= j) {

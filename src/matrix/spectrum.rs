@@ -4,10 +4,14 @@ use ndarray::{Axis, aview1};
 
 use super::{Centered, Covariance, Data, Eigenpairs, Lanczos, Target, Wanted, tall};
 use crate::error::{Error, Result};
-use crate::{kernel, linalg};
+use crate::kernel;
+use crate::linalg::{self, Cholesky};
 
 /// The side of the largest matrix that is factorised whole: 800 MB, and minutes of work.
 pub(crate) const LARGEST_SIDE: usize = 10_000;
+
+/// From a Gram matrix, a variance that is r of the largest keeps 16 + log₁₀ r digits.
+const SMALLEST_SHARE: f64 = 1e-7;
 
 pub(crate) struct Decomposition<'a> {
     pub x: Centered<'a>,
@@ -48,11 +52,23 @@ impl<'a> Decomposition<'a> {
         };
         let total = gram.diag().sum();
         let count = |variances: &[f64]| wanted.among(variances, total).unwrap_or(most);
-        let mut axes =
-            Lanczos::of_matrix(&gram, if let Wanted::Count(k) = wanted { k } else { side })?;
-        let k = count(&axes.values);
-        // A variance that is r of the largest keeps 16 + log₁₀ r digits.
-        if axes.values[k - 1] + (if is_wide { 0.0 } else { floor }) > 1e-7 * axes.values[0] {
+        let (asked, floor) = (
+            if let Wanted::Count(k) = wanted { k } else { side },
+            if is_wide { 0.0 } else { floor },
+        );
+        // Where all are wanted, a factorisation at a twentieth of their cost can show them too small.
+        let least = SMALLEST_SHARE * gram.diag().fold(0.0, |a, &b| b.max(a)) - floor;
+        let lowered = |i, j| gram[[i, j]] - if i == j { least } else { 0.0 };
+        let is_hopeless = wanted == Wanted::Count(side)
+            && side >= 256
+            && least > 0.0
+            && Cholesky::of_entries(side, lowered).is_none();
+        let axes = (!is_hopeless).then(|| Lanczos::of_matrix(&gram, asked)).transpose()?;
+        let is_accurate = |Eigenpairs { values, .. }: &Eigenpairs| {
+            values[count(values) - 1] + floor > SMALLEST_SHARE * values[0]
+        };
+        if let Some(mut axes) = axes.filter(is_accurate) {
+            let k = count(&axes.values);
             axes.truncate(k);
             axes.values.iter_mut().for_each(|value| *value = value.max(0.0));
             if is_wide {
