@@ -160,6 +160,18 @@ def mlp(data: Any, epochs: int, predicts: bool = False) -> Callable[[], Any]:
     )
 
 
+def autoencoder(data: Any, epochs: int) -> Callable[[], Any]:
+    x, settings = data[0], {"hidden_layer_sizes": [128, 16, 128], "random_state": 0}
+    network = make("sklearn.neural_network.MLPRegressor", max_iter=epochs, **settings)
+    return timed(
+        lambda: network.fit(x, x), lambda fit: np.square(fit.predict(x) - x).sum(axis=1), None
+    )
+
+
+def mean_error(_: Any, errors: Any) -> float:
+    return float(errors.mean())
+
+
 def surprise(_: Any, logs: Any) -> float:
     return float(-logs.mean())
 
@@ -232,6 +244,7 @@ FIELD = {
     "kde": Job(components(62_000), surprise, {SKLEARN: kde}),
     "mlp 5 epochs each": Job(labelled, test_error, {SKLEARN: mlp}),
     "mlp": Job(labelled, test_error, {SKLEARN: mlp}, (5, 10, 15, 20)),
+    "autoencoder": Job(labelled, mean_error, {SKLEARN: autoencoder}, (3, 6, 10, 15)),
     "mlp predict": Job(labelled, test_error, {SKLEARN: partial(mlp, predicts=True)}),
 }
 

@@ -61,6 +61,11 @@ pub fn run(task: &str, folder: &Path) -> Outcome {
             )?;
             fit.predict(test.slice(s![.., 1..]))?.mapv(f64::from).insert_axis(Axis(1))
         }
+        "autoencoder" => {
+            let x = read_npy::<f32>(folder.join("fashion.x.npy"))?;
+            let fit = measure(|| Autoencoder::new([128, 16]).epochs(3).fit(&x))?;
+            fit.reconstruction_errors(&x)?.mapv(f64::from).insert_axis(Axis(1))
+        }
         "mds" => {
             let x = first("components.npy", 2000)?;
             measure(|| Mds::new(2).fit(&x))?.embedding().to_owned()

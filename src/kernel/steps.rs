@@ -40,9 +40,9 @@ pub(crate) struct Stretch {
 }
 
 impl Moving<'_> {
-    pub fn by_momentum(self, momentum: f64, rate: f64, stretches: &[Stretch]) {
+    pub fn by_momentum(self, momentum: f64, rate: f64, stretches: impl Iterator<Item = Stretch>) {
         let reach = rate / (1.0 - momentum);
-        dispatch!(|_simd| for &Stretch { ref at, penalty, .. } in stretches {
+        dispatch!(|_simd| for Stretch { at, penalty, .. } in stretches {
             let (values, gradient) = (&mut self.values[at.clone()], &mut self.gradient[at.clone()]);
             let (units, velocities) = (&self.units[at.clone()], &mut self.velocities[at.clone()]);
             for i in 0..values.len() {
@@ -59,9 +59,9 @@ impl Moving<'_> {
         self,
         [first, second]: [f64; 2],
         (rate, epsilon): (f64, f64),
-        stretches: &[Stretch],
+        stretches: impl Iterator<Item = Stretch>,
     ) {
-        dispatch!(|_simd| for &Stretch { ref at, penalty, corrections } in stretches {
+        dispatch!(|_simd| for Stretch { at, penalty, corrections } in stretches {
             let (values, gradient) = (&mut self.values[at.clone()], &mut self.gradient[at.clone()]);
             let (units, velocities) = (&self.units[at.clone()], &mut self.velocities[at.clone()]);
             let squares = &mut self.squares[at.clone()];

@@ -5,7 +5,7 @@ use super::{Centers, Centroids, Lloyd};
 use crate::error::Result;
 use crate::loss::Squared;
 use crate::matrix::Data;
-use crate::optimizer::{Incremental, Objective, Optimizer, share_of_latest};
+use crate::optimizer::{Incremental, Objective, share_of_latest};
 use crate::prior::NoPrior;
 
 /// What [`Lloyd`] keeps between batches.
@@ -50,9 +50,13 @@ impl<P: NoPrior> Incremental<Centroids, Squared, P> for Lloyd {
         mut centers: Centers,
     ) -> Result<(RunningMeans, f64)> {
         // A start needs no polish, if more rows are to come.
-        let is_a_start = objective.data.input().rows() >= objective.model.sample_size();
-        let rounds = if is_a_start { self.rounds.min(5) } else { self.rounds };
-        Self { rounds, ..*self }.minimize(objective, &mut centers)?;
+        let Objective { model, data, .. } = *objective;
+        let (rounds, sample) = match data.input().rows() >= model.sample_size() {
+            true => (self.rounds.min(5), Some(model.sample_size() / 3)),
+            false => (self.rounds, None),
+        };
+        let callback = |progress| objective.progress(progress);
+        Self { rounds, ..*self }.run((model, data), sample, &mut centers, &callback)?;
         let totals = Totals::new(centers.offsets.dim());
         RunningMeans { centers, totals, latest_weight: 0.0, weight: 0.0 }.absorb(objective.data)
     }
@@ -60,9 +64,9 @@ impl<P: NoPrior> Incremental<Centroids, Squared, P> for Lloyd {
     fn absorb(
         &self,
         objective: &Objective<f64, Centroids, Squared, P>,
-        state: RunningMeans,
+        state: &RunningMeans,
     ) -> Result<(RunningMeans, f64)> {
-        state.absorb(objective.data)
+        state.clone().absorb(objective.data)
     }
 
     fn result(&self, state: &RunningMeans) -> Centers {

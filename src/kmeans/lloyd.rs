@@ -32,9 +32,11 @@ impl Lloyd {
         Self { rounds: 300, tolerance: 1e-4, starts: 1 }
     }
 
-    fn run(
+    /// Each start is chosen among a `sample` of that many rows, or among all.
+    pub(super) fn run(
         &self,
         (model, data): (&Centroids, &Data),
+        sample: Option<usize>,
         centers: &mut Centers,
         callback: &dyn Fn(Progress) -> ControlFlow<()>,
     ) -> Result<Report> {
@@ -47,7 +49,13 @@ impl Lloyd {
         let mut random = Xoshiro256PlusPlus::seed_from_u64(model.seed);
         let mut best: Option<(Report, Array2<f64>)> = None;
         for _ in 0..self.starts {
-            centers.offsets = seeding::choose(centers, data, (model.clusters, None), &mut random);
+            let rows = sample.map(|count| {
+                let mut rows = data.shuffled_rows(&mut random);
+                rows.truncate(count);
+                rows
+            });
+            centers.offsets =
+                seeding::choose(centers, data, (model.clusters, rows.as_deref()), &mut random);
             let report = self.descend(data, centers, callback)?;
             let stop = report.stop;
             if best
@@ -111,7 +119,7 @@ impl<P: NoPrior> Optimizer<f64, Centroids, Squared, P> for Lloyd {
         objective: &Objective<f64, Centroids, Squared, P>,
         centers: &mut Centers,
     ) -> Result<Report> {
-        self.run((objective.model, objective.data), centers, &|progress| {
+        self.run((objective.model, objective.data), None, centers, &|progress| {
             objective.progress(progress)
         })
     }

@@ -98,6 +98,14 @@ impl<F: Float> Block<'_, F> {
         }
     }
 
+    /// The column of each entry in these `rows`, or nothing if the block is dense.
+    pub(crate) fn sparse_columns(&self, rows: Range<usize>) -> &[usize] {
+        match self.entries {
+            Entries::Dense(_) => &[],
+            Entries::Sparse(all) => &all.columns[all.starts[rows.start]..all.starts[rows.end]],
+        }
+    }
+
     /// The stored values, row after row.
     pub(crate) fn stored(&self) -> &[F] {
         match self.entries {

@@ -38,5 +38,5 @@ pub(crate) use pile::Pile;
 pub(crate) use principal::{ITERATIVE_TOLERANCE, PrincipalAxes, Route, Wanted};
 pub(crate) use product::narrowed;
 pub(crate) use projection::Projection;
-pub(crate) use reader::ColumnSubset;
+pub(crate) use reader::{ColumnSubset, Reader};
 pub(crate) use spectrum::{Decomposition, LARGEST_SIDE};

@@ -14,7 +14,7 @@ use crate::kernel::Float;
 /// Work that is worth waking a thread for, in units of one dense entry read and used.
 const SMALLEST_PART: usize = 1 << 17;
 const MOST_PARTS: usize = 64;
-/// The cost of a sparse entry, and of zeroing and merging one number of a part's result.
+/// The cost of a sparse or picked entry, and of zeroing and merging one number of a part's result.
 const SPARSE_ENTRY: usize = 4;
 const STATE_ENTRY: usize = 8;
 
@@ -76,7 +76,7 @@ impl<'a> Pass<'a> {
         self
     }
 
-    pub(super) fn columns(&self) -> usize {
+    pub fn columns(&self) -> usize {
         self.source.x.columns()
     }
 
@@ -132,7 +132,7 @@ impl<'a> Pass<'a> {
     /// How many times to halve the rows.
     fn levels(&self) -> u32 {
         let (x, rows) = (self.source.x, self.source.rows());
-        let entry = if x.is_sparse() { SPARSE_ENTRY } else { 1 };
+        let entry = if x.is_sparse() || x.subset.is_some() { SPARSE_ENTRY } else { 1 };
         // A row costs a few entries' worth even when it is nearly empty.
         let per_row = (entry * x.entries() / x.rows().max(1) + 8) * self.work_per_entry;
         let work = per_row.saturating_mul(rows);

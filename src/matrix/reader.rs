@@ -83,6 +83,13 @@ impl<F: Float> Reader<F> {
         Block { range, columns: source.x.columns(), entries, upcoming }
     }
 
+    /// Some of the sparse rows that it last read from a selection.
+    pub fn gathered(&self, range: Range<usize>, columns: usize) -> Block<'_, F> {
+        let starts = &self.starts[range.start..=range.end];
+        let rows = SparseRows { starts, columns: &self.columns, values: &self.values };
+        Block { range, columns, entries: Entries::Sparse(rows), upcoming: Upcoming::default() }
+    }
+
     fn dense<'a, A: Float>(
         &'a mut self,
         source: Source,

@@ -30,7 +30,7 @@ pub struct Tape {
     note = "implement `Differentiable` for it, or keep the optimizer that it came with"
 )]
 pub trait Differentiable:
-    for<'a> Model<Input<'a> = Matrix<'a>, Params: AsRef<[f64]> + AsMut<[f64]> + Clone + Sync>
+    for<'a> Model<Input<'a> = Matrix<'a>, Params: AsRef<[f64]> + AsMut<[f64]> + Clone + Send + Sync>
 {
     /// Writes the scores of each row, row after row, to `scores`, which start at zero.
     fn forward(&self, params: &Self::Params, block: &Block, scores: &mut [f64]);

@@ -80,7 +80,7 @@ where
         let mut objective = Objective::new((model, loss, prior), data, None)?;
         objective.penalty = prior.penalty(weight)?;
         let (state, value) = match &self.begun {
-            Some(begun) => optimizer.absorb(&objective, begun.state.clone())?,
+            Some(begun) => optimizer.absorb(&objective, &begun.state)?,
             None => optimizer.begin(&objective, model.initialize(data)?)?,
         };
         let latest = [value, (self.probe)(&objective, &|| optimizer.result(&state), value)?];

@@ -24,11 +24,11 @@ pub trait Incremental<M: Model, L, P>: Optimizer<f64, M, L, P> {
         params: M::Params,
     ) -> Result<(Self::State, f64)>;
 
-    /// The same for a later batch.
+    /// The same for a later batch. The old `state` stays, in case the batch is refused.
     fn absorb(
         &self,
         objective: &Objective<f64, M, L, P>,
-        state: Self::State,
+        state: &Self::State,
     ) -> Result<(Self::State, f64)>;
 
     /// The best guess so far.

@@ -90,3 +90,39 @@ fn column_major_rows_take_the_same_stochastic_steps() {
     bad[[150, 4]] = f64::NAN;
     assert_fails(estimator.fit(&bad, &y), &["row 150, column 4"]);
 }
+
+#[test]
+fn steps_on_sparse_rows_that_are_read_ahead_match_those_on_dense_rows() {
+    let dense = scattered(20_000, 300, 20, 9);
+    let (x, labels) = (csr(&dense), response(&dense, 10).mapv(|y| y > 1.0));
+    let textbook = Sgd::new().learning_rate(0.1).epochs(2);
+    let estimator = LogisticRegression::new().prior(Flat).optimizer(textbook);
+    assert_close(
+        &logistic_parameters(&estimator.fit(&x, &labels).unwrap()),
+        &logistic_parameters(&estimator.fit(&dense, &labels).unwrap()),
+        1e-10,
+    );
+    let tuned = LogisticRegression::new().optimizer(Sgd::new().epochs(2));
+    let [one, three] =
+        [1, 3].map(|threads| on_threads(threads, || tuned.fit(&x, &labels).unwrap()));
+    assert_eq!(one.coefficients(), three.coefficients());
+}
+
+#[test]
+fn a_step_on_long_rows_follows_the_whole_gradient() {
+    let x = normal(30, 9000, 11);
+    let y = response(&x, 12);
+    let one_step = Sgd::new().learning_rate(1e-4).epochs(1);
+    let fit = LinearRegression::new().optimizer(one_step).fit(&x, &y).unwrap();
+    assert_close(&(&fit.coefficients() * 30e4), &x.t().dot(&y), 1e-12);
+}
+
+#[test]
+fn every_axis_of_many_columns_keeps_its_digits() {
+    let noise = centered(normal(400, 260, 13).view());
+    let volume =
+        |x: &Array2<f64>| Pca::new(260).fit(x).unwrap().singular_values().mapv(f64::ln).sum();
+    // Scaling the columns scales the product of the singular values by as much.
+    let scales = Array1::logspace(10.0, 0.0, -7.0, 260);
+    assert_close(&[volume(&(&noise * &scales))], &[volume(&noise) + scales.ln().sum()], 1e-9);
+}

@@ -2,11 +2,12 @@
 
 use rayon::prelude::*;
 
-use super::rules::Stepper;
+use super::lazy;
+use super::rules::{Columns, Stepper};
 use super::sightings::Sightings;
 use crate::error::Result;
 use crate::loss::Loss;
-use crate::matrix::{Block, Matrix, Origin, Pass};
+use crate::matrix::{Block, Origin, Pass, Reader};
 use crate::model::Differentiable;
 use crate::optimizer::Objective;
 use crate::optimizer::gradient::{Curvatures, Sums};
@@ -16,8 +17,12 @@ use crate::prior::Penalty;
 const PART_ROWS: usize = 64;
 const PART_WORK: usize = 1 << 20;
 const MOST_PARTS: usize = 16;
+const BLOCK_ENTRIES: usize = 1 << 13;
 /// The length of the trials that choose a rate.
 pub(super) const TRIAL_STEPS: usize = 300;
+
+/// The rate at each step.
+type RateAt<'a> = &'a (dyn Fn(usize) -> f64 + Sync);
 
 /// The rows to train on, cut into batches.
 pub(super) struct Batches<'a, 'b, M: Differentiable, L> {
@@ -107,7 +112,14 @@ impl<'a, 'b, M: Differentiable, L: Loss<f64, M::Target>> Batches<'a, 'b, M, L> {
     }
 
     fn value_of_first(&self, params: &M::Params, rows: usize) -> Result<f64> {
-        match !self.is_dear && rows == self.objective.data.input().rows() {
+        let (Objective { model, data, .. }, x) = (self.objective, self.objective.data.input());
+        match !self.is_dear && rows == x.rows() {
+            // Only the steps need centred columns, and without them rows are read in place.
+            true if model.origin(params).is_some() && x.entries() > 64 * x.columns().max(256) => {
+                let mut restated = params.clone();
+                model.recenter(&mut restated, data, Origin::ITERATIVE_REACH);
+                self.objective.value(&restated)
+            }
             true => self.objective.value(params),
             false => {
                 Ok(self.loss_on(params, &self.order[..rows])?
@@ -169,7 +181,7 @@ impl<'a, 'b, M: Differentiable, L: Loss<f64, M::Target>> Batches<'a, 'b, M, L> {
         &self,
         params: &mut M::Params,
         stepper: &mut Stepper,
-        rate_at: &dyn Fn(usize) -> f64,
+        rate_at: RateAt,
         is_last: bool,
     ) -> Result<f64> {
         let on_the_way = self.advance(params, stepper, (self.steps(), rate_at), &mut |_, _| ());
@@ -185,72 +197,89 @@ impl<'a, 'b, M: Differentiable, L: Loss<f64, M::Target>> Batches<'a, 'b, M, L> {
         &self,
         params: &mut M::Params,
         stepper: &mut Stepper,
-        (steps, rate_at): (usize, &dyn Fn(usize) -> f64),
-        follow: &mut dyn FnMut(usize, &[f64]),
+        (steps, rate_at): (usize, RateAt),
+        follow: &mut (dyn FnMut(usize, &[f64]) + Send),
     ) -> f64 {
         let Objective { model, data, penalty, .. } = *self.objective;
-        let (length, penalized, origin) =
-            (params.as_ref().len(), model.penalized(params), model.origin(params).cloned());
-        let count = if self.lazy.is_some() {
-            1
-        } else {
-            (self.size / PART_ROWS).min(self.size * length / PART_WORK).clamp(1, MOST_PARTS)
-        };
-        let mut parts: Vec<_> =
-            (0..1 << count.ilog2()).map(|_| (Part::new(length), Default::default())).collect();
-        let mut last_seen = vec![usize::MAX; self.lazy.as_ref().map_or(0, |lazy| lazy.1.len())];
-        let (mut seen, mut stretches) = (Vec::new(), Vec::new());
-        for (step, rows) in self.order.chunks(self.size).cycle().take(steps).enumerate() {
-            let scale = self.order.len() as f64 / (rows.len() as f64 * self.share);
-            let pass = |rows| Self::pass(data.input(), origin.as_ref(), rows);
-            if let [(part, reader)] = &mut parts[..] {
-                let block = pass(rows).whole(reader);
-                self.add(params, (&block, rows), scale, part);
-                seen.clear();
-                if self.lazy.is_some() {
-                    let mut count = 0;
-                    seen.resize(block.stored().len(), 0);
-                    block.for_each_entry(|_, j, _| {
-                        seen[count] = j;
-                        count += usize::from(std::mem::replace(&mut last_seen[j], step) != step);
-                    });
-                    seen.truncate(count);
-                }
-            } else {
-                let (shares, params) =
-                    (rows.par_chunks(rows.len().div_ceil(parts.len())), &*params);
-                parts.par_iter_mut().zip(shares).for_each(|((part, reader), rows)| {
-                    self.add(params, (&pass(rows).whole(reader), rows), scale, part)
-                });
-            }
-
-            let mut gradients: Vec<_> =
-                parts.iter_mut().map(|(part, _)| &mut part.sums.gradient[..]).collect();
-            let (gradient, others) = gradients.split_first_mut().expect("there is a part");
-            let rate = rate_at(step);
+        let (x, origin) = (data.input(), model.origin(params).cloned());
+        let (length, penalized) = (params.as_ref().len(), model.penalized(params));
+        let pass = Pass::new(x, 1).from(origin.as_ref());
+        let batches = Vec::from_iter(self.order.chunks(self.size).cycle().take(steps));
+        let scale = |rows: &[usize]| self.order.len() as f64 / (rows.len() as f64 * self.share);
+        let mut step = 0;
+        let mut take_step = |params: &mut M::Params, parts: &mut [Part<_>], columns: &[usize]| {
+            let mut gradients = parts.iter_mut().map(|part| &mut part.sums.gradient[..]);
+            let (gradient, rate) = (gradients.next().expect("there is a part"), rate_at(step));
+            let others = &mut Vec::from_iter(gradients)[..];
             let lazy = self.lazy.as_ref().map_or(0, |(width, rarities)| {
-                // A rare column takes its whole share of the penalty when it does appear.
-                let stretch = |&j: &usize| {
-                    let own =
-                        Penalty { l1: penalty.l1 * rarities[j], l2: penalty.l2 * rarities[j] };
-                    stepper.stretch((2 + j, j * width..(j + 1) * width), own)
-                };
-                stretches.clear();
-                stretches.extend(seen.iter().map(stretch));
-                stepper.step_each(&stretches, rate, (params.as_mut(), gradient));
+                let columns = Columns { used: columns, width: *width, rarities };
+                stepper.step_columns(columns, (rate, penalty), (params.as_mut(), gradient));
                 width * rarities.len()
             });
-            let mut take = |set, penalty| {
-                stepper.step(set, (rate, penalty), params.as_mut(), (gradient, others))
-            };
-            take((0, lazy..penalized), penalty);
-            take((1, penalized..length), Penalty::default());
+            let sets =
+                [((0, lazy..penalized), penalty), ((1, penalized..length), Penalty::default())];
+            for (set, penalty) in sets {
+                stepper.step(set, (rate, penalty), params.as_mut(), (gradient, others));
+            }
             follow(step, params.as_ref());
+            step += 1;
+        };
+
+        let (count, block_rows) = self.cuts(length);
+        let mut parts = Vec::from_iter((0..count).map(|_| Part::new(length)));
+        if self.lazy.is_some() {
+            let entries = self.size * x.entries() / x.rows();
+            lazy::for_each_batch(pass, (&batches, entries), &mut |block, rows, columns| {
+                self.add(params, (block, rows), scale(rows), &mut parts[0]);
+                take_step(params, &mut parts, columns);
+            });
+        } else {
+            let mut readers = Vec::from_iter((0..count).map(|_| Reader::default()));
+            let mut take_all = || {
+                for rows in &batches {
+                    let (start, scale) = (&*params, scale(rows));
+                    let add =
+                        |((part, reader), own): ((&mut Part<_>, &mut Reader<_>), &[usize])| {
+                            for own in own.chunks(block_rows) {
+                                self.add(
+                                    start,
+                                    (&pass.select(Some(own)).whole(reader), own),
+                                    scale,
+                                    part,
+                                );
+                            }
+                        };
+                    match count {
+                        1 => add(((&mut parts[0], &mut readers[0]), rows)),
+                        _ => (parts.par_iter_mut().zip(&mut readers))
+                            .zip(rows.par_chunks(rows.len().div_ceil(count)))
+                            .for_each(add),
+                    }
+                    take_step(params, &mut parts, &[]);
+                }
+            };
+            // From inside the pool, a step does not wait for sleeping threads.
+            if count == 1 { take_all() } else { rayon::scope(|_| take_all()) }
         }
-        parts.iter().map(|(part, _)| part.sums.loss).sum::<f64>() / steps as f64
+        parts.iter().map(|part| part.sums.loss).sum::<f64>() / steps as f64
     }
 
-    fn pass<'c>(x: &'c Matrix<'c>, origin: Option<&'c Origin>, rows: &'c [usize]) -> Pass<'c> {
-        Pass::new(x, 1).from(origin).select(Some(rows))
+    /// The parts in which threads share a batch, and the rows that each takes at a time.
+    fn cuts(&self, parameters: usize) -> (usize, usize) {
+        let x = self.objective.data.input();
+        // With one score to a row the time goes on reading it, and it should then stay in cache.
+        let (work, part_rows, block_rows) = match parameters < 2 * x.columns() && !x.is_sparse() {
+            true => (32 * parameters, 12, (BLOCK_ENTRIES / x.columns()).max(1).next_multiple_of(4)),
+            false => (parameters, PART_ROWS, self.size),
+        };
+        let most = if self.lazy.is_some() { 1 } else { MOST_PARTS };
+        let parts = (self.size / part_rows).min(self.size * work / PART_WORK).clamp(1, most);
+        (1 << parts.ilog2(), block_rows)
+    }
+
+    /// Whether trials of this many `steps` are worth waking a thread for.
+    pub fn is_long(&self, steps: usize) -> bool {
+        let x = self.objective.data.input();
+        steps * self.size * x.entries() / x.rows() >= 1 << 18
     }
 }

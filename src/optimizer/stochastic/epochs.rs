@@ -32,14 +32,27 @@ pub(super) enum Rate {
 
 impl Rate {
     /// Halves a bound for as long as a `trial` from an objective of `start` ends lower for it.
-    pub fn choose(self, start: f64, trial: impl Fn(f64) -> Result<f64>) -> Result<f64> {
+    /// Long trials run two at a time.
+    pub fn choose(
+        self,
+        start: f64,
+        are_long: bool,
+        trial: &(dyn Fn(f64) -> Result<f64> + Sync),
+    ) -> Result<f64> {
         let boldest = match self {
             Self::Known(rate) => return Ok(rate),
             Self::AtMost(rate) => rate,
         };
-        let mut best = (f64::INFINITY, boldest);
+        let (mut best, mut next) = ((f64::INFINITY, boldest), None);
         for rate in (0..60).map(|halvings| boldest * 0.5f64.powi(halvings)) {
-            let value = trial(rate)?;
+            let value = next.take().unwrap_or_else(|| match are_long {
+                true => {
+                    let (value, of_half) = rayon::join(|| trial(rate), || trial(0.5 * rate));
+                    next = Some(of_half);
+                    value
+                }
+                false => trial(rate),
+            })?;
             // Of two rates that do nearly as well, the bolder gets further in a long run.
             if best.0 <= start && value > best.0 - 0.01 * best.0.abs() {
                 break;
@@ -127,8 +140,9 @@ impl Plan {
         let epochs = self.epochs.unwrap_or((10_000 / batches.steps()).clamp(10, 2000));
         let (start, mut stepper, rate) = self.first_step(rule, (objective, &batches), params)?;
         let trial_steps = (epochs.saturating_mul(batches.steps()) / 3).clamp(8, TRIAL_STEPS);
-        let mut rate =
-            rate.choose(start, |rate| batches.trial(params, &stepper, (trial_steps, rate)))?;
+        let mut rate = rate.choose(start, batches.is_long(trial_steps), &|rate| {
+            batches.trial(params, &stepper, (trial_steps, rate))
+        })?;
 
         let (mut history, mut stop, mut retries) = (Vec::new(), Stop::BudgetSpent, 0);
         let mut best = None::<(f64, usize, M::Params)>;

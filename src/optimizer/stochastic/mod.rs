@@ -2,6 +2,7 @@
 
 mod batches;
 mod epochs;
+mod lazy;
 mod rules;
 mod sightings;
 mod underway;
@@ -167,7 +168,7 @@ macro_rules! stochastic {
 
         impl<M, L, P> Incremental<M, L, P> for $optimizer
         where
-            M: Differentiable<Params: Send>,
+            M: Differentiable,
             L: Loss<f64, M::Target>,
             P: Prior,
         {
@@ -182,7 +183,7 @@ macro_rules! stochastic {
                 self.plan.begin(self.rule(), &objective.penalty_only(), params)
             }
 
-            fn absorb(&self, objective: &Objective<f64, M, L, P>, state: Self::State) -> Result<(Self::State, f64)> {
+            fn absorb(&self, objective: &Objective<f64, M, L, P>, state: &Self::State) -> Result<(Self::State, f64)> {
                 self.plan.absorb(&objective.penalty_only(), state)
             }
 

@@ -3,6 +3,9 @@
 //! The rate cannot fall to zero on time, so it falls as 1/√t and the result is an average of the
 //! steps, the later ones counting most (Shamir and Zhang, 2013).
 
+use std::borrow::Cow;
+use std::sync::Arc;
+
 use rand::{SeedableRng, rngs::Xoshiro256PlusPlus};
 
 use super::Schedule;
@@ -24,7 +27,7 @@ pub struct Underway<Params> {
     params: Params,
     pub(super) average: Params,
     stepper: Stepper,
-    sightings: Sightings,
+    sightings: Arc<Sightings>,
     rate: f64,
     first_value: f64,
     random: Xoshiro256PlusPlus,
@@ -63,7 +66,7 @@ impl Plan {
             params,
             average,
             stepper,
-            sightings,
+            sightings: sightings.into(),
             rate: 0.0,
             first_value,
             random,
@@ -76,7 +79,7 @@ impl Plan {
             (Rule::Adam(_), Rate::AtMost(boldest)) => Rate::AtMost(boldest / 8.0),
             (_, rate) => rate,
         };
-        state.rate = rate.choose(first_value, |rate| {
+        state.rate = rate.choose(first_value, batches.is_long(TRIAL_STEPS), &|rate| {
             let mut tried = Underway { rate, ..state.clone() };
             self.advance(&mut tried, &batches, TRIAL_STEPS, 1.0);
             // The average would hide noise that still biases it.
@@ -84,7 +87,7 @@ impl Plan {
         })?;
         // A few rows are worth going over again, until the start has been left behind.
         let steps = batches.steps().max(if self.is_tuned() { TRIAL_STEPS } else { 0 });
-        let (mut state, value) = self.take_steps(state, (objective, &batches), steps)?;
+        let (mut state, value) = self.take_steps(&state, (objective, &batches), steps)?;
         // But they count once.
         state.progress *= batches.steps() as f64 / steps as f64;
         Ok((state, value))
@@ -93,32 +96,35 @@ impl Plan {
     pub fn absorb<M: Differentiable, L: Loss<f64, M::Target>>(
         &self,
         objective: &Objective<f64, M, L, ()>,
-        mut state: Underway<M::Params>,
+        start: &Underway<M::Params>,
     ) -> Result<(Underway<M::Params>, f64)> {
-        let order = objective.data.shuffled_rows(&mut state.random);
+        let (mut random, mut sightings) =
+            (start.random.clone(), Sightings::clone(&start.sightings));
+        let order = objective.data.shuffled_rows(&mut random);
         let (rows, weight) = (order.len() as f64, objective.data.total_weight());
-        state.seen = (state.seen.0 + rows, state.seen.1 + weight);
+        let seen = (start.seen.0 + rows, start.seen.1 + weight);
         let mut batches =
-            Batches::new(objective, &state.params, (order, self.batch_size), &mut state.sightings);
-        batches.weigh(weight / rows / (state.seen.1 / state.seen.0));
-        self.take_steps(state, (objective, &batches), batches.steps())
+            Batches::new(objective, &start.params, (order, self.batch_size), &mut sightings);
+        batches.weigh(weight / rows / (seen.1 / seen.0));
+        let (state, value) = self.take_steps(start, (objective, &batches), batches.steps())?;
+        Ok((Underway { sightings: sightings.into(), random, seen, ..state }, value))
     }
 
     fn take_steps<M: Differentiable, L: Loss<f64, M::Target>>(
         &self,
-        mut start: Underway<M::Params>,
+        start: &Underway<M::Params>,
         (objective, batches): (&Objective<f64, M, L, ()>, &Batches<M, L>),
         steps: usize,
     ) -> Result<(Underway<M::Params>, f64)> {
-        let is_tuned = self.is_tuned();
+        let (is_tuned, mut start) = (self.is_tuned(), Cow::Borrowed(start));
         for attempt in 0..if is_tuned { 60 } else { 1 } {
-            let mut state = start.clone();
+            let mut state = Underway::clone(&start);
             let on_the_way =
                 self.advance(&mut state, batches, steps, 0.5_f64.powi((attempt - 1).max(0)));
             let is_usual = |value| !is_too_high(value, start.first_value, is_tuned);
             // These rows may simply be harder than the first were.
             let is_no_worse = || {
-                let [before, after] = [&start, &state].map(|own| batches.whole_value(&own.params));
+                let [before, after] = [&*start, &state].map(|own| batches.whole_value(&own.params));
                 before.and_then(|before| {
                     Ok(!is_too_high(after?, before.max(start.first_value), is_tuned))
                 })
@@ -130,7 +136,7 @@ impl Plan {
                 return Ok((state, value));
             }
             if attempt == 0 {
-                start.follow_scales(objective);
+                start.to_mut().follow_scales(objective);
             }
         }
         Err(Error::Diverged { unit: "batch", iteration: start.batches + 1 })
