@@ -36,7 +36,7 @@ impl Gram {
             width,
             panel,
             packed: Vec::new(),
-            sums: super::zeroed(width.next_multiple_of(panel) * width),
+            sums: super::zeroed(start_of(width.div_ceil(panel), panel, width)),
         }
     }
 
@@ -56,10 +56,7 @@ impl Gram {
     }
 
     pub fn merge(&mut self, other: &Self) {
-        for first in (0..self.width).step_by(self.panel) {
-            let used = first * (self.width + self.panel)..(first + self.panel) * self.width;
-            super::add_scaled(1.0, &other.sums[used.clone()], &mut self.sums[used]);
-        }
+        super::add_scaled(1.0, &other.sums, &mut self.sums);
     }
 
     /// The sums as a row-major square, of which only the lower triangle is meaningful.
@@ -67,13 +64,20 @@ impl Gram {
         let square = super::filled_by_bands(self.width, |first, band| {
             for (i, row) in (first..).zip(band.chunks_mut(self.width)) {
                 for (panel, part) in row[..=i].chunks_mut(self.panel).enumerate() {
-                    let start = (panel * self.width + i) * self.panel;
+                    let start = start_of(panel, self.panel, self.width)
+                        + (i - panel * self.panel) * self.panel;
                     part.copy_from_slice(&self.sums[start..][..part.len()]);
                 }
             }
         });
         square.into_raw_vec_and_offset().0
     }
+}
+
+/// Where the panel with this `index` starts among the sums. Each runs from its diagonal down.
+#[inline(always)]
+fn start_of(index: usize, panel: usize, width: usize) -> usize {
+    panel * (index * width - panel * (index * index - index) / 2)
 }
 
 /// Three vectors, or one tile's four rows if that is more.
@@ -124,6 +128,7 @@ fn add_triangle<S: Simd>(
     upcoming.spread_over(width.div_ceil(4) * width.div_ceil(strip) / 2);
     let column = |j: usize| &packed[j / panel * length + j % panel..];
     for first in (0..width).step_by(panel) {
+        let sums = &mut sums[start_of(first / panel, panel, width)..];
         // Only the portable path's panels hold more than one strip.
         for j in (first..width.min(first + panel)).step_by(strip) {
             for i in (first..width).step_by(4) {
@@ -133,7 +138,7 @@ fn add_triangle<S: Simd>(
                     a: Strided { values: column(i), row_step: 1, column_step: panel },
                     b: column(j),
                     b_step: panel,
-                    c: &mut sums[first * width + i * panel + j - first..],
+                    c: &mut sums[(i - first) * panel + j - first..],
                     c_step: panel,
                     rows: (width - i).min(4),
                     columns: needed.min(strip).min(first + panel - j),
