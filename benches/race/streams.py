@@ -11,13 +11,19 @@ import numpy as np
 from sklearn.cluster import MiniBatchKMeans
 from sklearn.decomposition import IncrementalPCA
 from sklearn.linear_model import SGDClassifier
-from sklearn.metrics import pairwise_distances_argmin_min
+from sklearn.metrics import log_loss, pairwise_distances_argmin_min
+from sklearn.neural_network import MLPClassifier
 
 import workloads
 from harness import Entry, measure, run_peer, run_tercet
 
 BATCH_ROWS = 5000
-PEERS = {"pca": ["IncrementalPCA"], "k-means": ["MiniBatchKMeans"], "sgd": ["plain", "averaged"]}
+PEERS = {
+    "pca": ["IncrementalPCA"],
+    "k-means": ["MiniBatchKMeans"],
+    "sgd": ["plain", "averaged"],
+    "mlp": ["MLPClassifier"],
+}
 
 
 def one_pass(task: str, x: Any, labels: Any, peer: str) -> Any:
@@ -29,6 +35,11 @@ def one_pass(task: str, x: Any, labels: Any, peer: str) -> Any:
         for own in rows:
             sgd.partial_fit(x[own], labels[own], classes=[0, 1])
         return np.c_[sgd.coef_, sgd.intercept_]
+    if task == "mlp":
+        network = MLPClassifier(64, random_state=0)
+        for own in rows:
+            network.partial_fit(x[own], labels[own], classes=[0, 1])
+        return network.predict_proba(x[rows[0]])
     model = IncrementalPCA(10) if task == "pca" else MiniBatchKMeans(64, random_state=0)
     for own in rows:
         model.partial_fit(x[own])
@@ -36,11 +47,13 @@ def one_pass(task: str, x: Any, labels: Any, peer: str) -> Any:
 
 
 def quality(task: str, x: Any, labels: Any, solution: Any) -> float:
-    """Give the variance that is left out, the inertia, or the objective."""
+    """Give the variance that is left out, the inertia, or the loss."""
     if task == "pca":
         return float(x.var(axis=0).sum() - (x @ solution.T).var(axis=0).sum())
     if task == "k-means":
         return float(np.square(pairwise_distances_argmin_min(x, solution)[1]).sum())
+    if task == "mlp":
+        return float(log_loss(labels[:BATCH_ROWS], solution))
     w, b = solution[0, :-1], solution[0, -1]
     losses = np.logaddexp(0, (1 - 2 * labels) * (x @ w + b))
     return float(losses.mean() + w @ w / (2 * len(labels)))

@@ -62,6 +62,12 @@ pub fn batches(task: &str, workload: &str, folder: &Path) -> Outcome {
                 learner.fitted()
             })?
             .centers(),
+            "mlp" => measure(|| {
+                let mut learner = MlpClassifier::new([64]).online([false, true])?;
+                let mut batches = all.iter().zip(labels.axis_chunks_iter(Axis(0), BATCH_ROWS));
+                batches.try_for_each(|(x, labels)| learner.partial_fit(x, labels))?;
+                learner.fitted()?.predict_proba(all[0])
+            })?,
             _ => classify(all, &labels)?,
         }
     };

@@ -49,10 +49,10 @@ impl<P: NoPrior> Incremental<Centroids, Squared, P> for Lloyd {
         objective: &Objective<f64, Centroids, Squared, P>,
         mut centers: Centers,
     ) -> Result<(RunningMeans, f64)> {
-        // A start needs no polish, if more rows are to come.
         let Objective { model, data, .. } = *objective;
+        // A start needs no polish, if more rows are to come.
         let (rounds, sample) = match data.input().rows() >= model.sample_size() {
-            true => (self.rounds.min(5), Some(model.sample_size() / 3)),
+            true => (self.rounds.min(5), Some((model.sample_size() / 3).max(3000))),
             false => (self.rounds, None),
         };
         let callback = |progress| objective.progress(progress);

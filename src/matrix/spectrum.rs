@@ -1,6 +1,6 @@
 //! The eigenvalues and eigenvectors of a covariance, by the cheapest direct route that is accurate.
 
-use ndarray::{Axis, aview1};
+use ndarray::{Array2, Axis, aview1};
 
 use super::{Centered, Covariance, Data, Eigenpairs, Lanczos, Target, Wanted, tall};
 use crate::error::{Error, Result};
@@ -56,13 +56,7 @@ impl<'a> Decomposition<'a> {
             if let Wanted::Count(k) = wanted { k } else { side },
             if is_wide { 0.0 } else { floor },
         );
-        // Where all are wanted, a factorisation at a twentieth of their cost can show them too small.
-        let least = SMALLEST_SHARE * gram.diag().fold(0.0, |a, &b| b.max(a)) - floor;
-        let lowered = |i, j| gram[[i, j]] - if i == j { least } else { 0.0 };
-        let is_hopeless = wanted == Wanted::Count(side)
-            && side >= 256
-            && least > 0.0
-            && Cholesky::of_entries(side, lowered).is_none();
+        let is_hopeless = wanted == Wanted::Count(side) && is_surely_too_flat(&gram, floor);
         let axes = (!is_hopeless).then(|| Lanczos::of_matrix(&gram, asked)).transpose()?;
         let is_accurate = |Eigenpairs { values, .. }: &Eigenpairs| {
             values[count(values) - 1] + floor > SMALLEST_SHARE * values[0]
@@ -112,4 +106,12 @@ impl<'a> Decomposition<'a> {
         let along_axes = xy.column(0).dot(&whole.axes.vectors).to_vec();
         Ok((whole, y, along_axes))
     }
+}
+
+/// Whether a factorisation, at a twentieth of the eigenvalues' cost, shows that the least of them
+/// plus `floor` is under its [share](SMALLEST_SHARE). Small matrices are not worth the test.
+fn is_surely_too_flat(gram: &Array2<f64>, floor: f64) -> bool {
+    let least = SMALLEST_SHARE * gram.diag().fold(0.0, |a, &b| b.max(a)) - floor;
+    let lowered = |i, j| gram[[i, j]] - if i == j { least } else { 0.0 };
+    gram.nrows() >= 256 && least > 0.0 && Cholesky::of_entries(gram.nrows(), lowered).is_none()
 }

@@ -109,7 +109,7 @@ impl<L: Loss + Owned, O: Owned, P: Prior + Owned> Estimator<Network<Itself>, L, 
 
 impl<L: Loss + Owned, O: Owned, P: Prior + Owned> Estimator<Centroids, L, O, P> {
     /// A learner that takes the rows [batch by batch](crate::online). The first 3,000, or 100 for
-    /// each cluster, are fitted as usual; each later row then draws its nearest centre.
+    /// each cluster, get a few rounds; each later row then draws its nearest centre.
     pub fn online<F: Float>(self) -> OnlineUnsupervised<F>
     where
         O: Incremental<Centroids, L, P>,

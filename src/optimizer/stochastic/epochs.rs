@@ -5,8 +5,9 @@ use std::f64::consts::PI;
 use rand::{SeedableRng, rngs::Xoshiro256PlusPlus, seq::SliceRandom};
 
 use super::Schedule;
-use super::batches::{Batches, TRIAL_STEPS};
+use super::batches::Batches;
 use super::rules::{Rule, Stepper};
+use super::steps::TRIAL_STEPS;
 use crate::error::{Error, Result, require, require_count, require_non_negative, require_positive};
 use crate::loss::Loss;
 use crate::model::Differentiable;
@@ -225,7 +226,7 @@ impl Plan {
         let stepper = Stepper::new(rule, &curvatures, 1e-8 * scale);
         // In these units a row's curvature is about the number of columns that outweigh the prior.
         let of_rows = curvatures.iter().map(|own| 1.0 - objective.penalty.l2 / own).sum::<f64>();
-        let stable = batches.size() as f64 * model.scores_per_row(params) as f64 / of_rows.max(1.0);
+        let stable = batches.size as f64 * model.scores_per_row(params) as f64 / of_rows.max(1.0);
         let rate = match (rule, model.adam_rate()) {
             (Rule::Adam(_), Some(rate)) => Rate::Known(rate * scale),
             (Rule::Adam(_), None) => Rate::AtMost(scale),

@@ -8,15 +8,18 @@ use crate::matrix::{Block, Pass, Reader};
 const RUN_ENTRIES: usize = 1 << 14;
 const RUNS: usize = 8;
 
-/// Shows `visit` each of the `batches` of rows in turn, as a block and with its columns.
+/// Takes a batch as a block, its rows and its columns.
+type Visit<'a> = dyn FnMut(&Block, &[usize], &[usize]) + Send + 'a;
+
+/// Shows `visit` each of the `batches` of rows in turn.
 ///
 /// Only the steps must be taken in order, so other threads gather the coming rows meanwhile.
 pub(super) fn for_each_batch(
     pass: Pass,
     (batches, entries_per_batch): (&[&[usize]], usize),
-    visit: &mut (dyn FnMut(&Block, &[usize], &[usize]) + Send),
+    visit: &mut Visit,
 ) {
-    let length = RUN_ENTRIES.div_ceil(entries_per_batch.max(1));
+    let length = RUN_ENTRIES.div_ceil(entries_per_batch);
     let [mut ready, mut coming] = [(); 2].map(|()| [(); RUNS].map(|()| Run::default()));
     if batches.len() <= length {
         ready[0].read(pass, batches);
@@ -69,12 +72,7 @@ impl Run {
         }
     }
 
-    fn show(
-        &self,
-        pass: Pass,
-        batches: &[&[usize]],
-        visit: &mut dyn FnMut(&Block, &[usize], &[usize]),
-    ) {
+    fn show(&self, pass: Pass, batches: &[&[usize]], visit: &mut Visit) {
         let (mut first, mut start) = (0, 0);
         for (rows, &end) in batches.iter().zip(&self.ends) {
             let block = self.reader.gathered(first..first + rows.len(), pass.columns());

@@ -5,6 +5,7 @@ mod epochs;
 mod lazy;
 mod rules;
 mod sightings;
+mod steps;
 mod underway;
 
 use self::epochs::Plan;

@@ -118,6 +118,7 @@ impl Stepper {
         match (rule, width) {
             // The usual case, whose inner loop the compiler then removes.
             (Rule::Momentum(momentum), 1) => {
+                // So many parameters do not stay in cache.
                 if rarities.len() >= 1 << 15 {
                     for &j in used {
                         [&moving.units[j], &moving.velocities[j], &rarities[j]]

@@ -9,10 +9,11 @@ use std::sync::Arc;
 use rand::{SeedableRng, rngs::Xoshiro256PlusPlus};
 
 use super::Schedule;
-use super::batches::{Batches, TRIAL_STEPS};
+use super::batches::Batches;
 use super::epochs::{Plan, Rate, is_too_high};
 use super::rules::{Rule, Stepper};
 use super::sightings::Sightings;
+use super::steps::TRIAL_STEPS;
 use crate::error::{Error, Result};
 use crate::kernel;
 use crate::loss::Loss;
@@ -151,7 +152,7 @@ impl Plan {
         caution: f64,
     ) -> f64 {
         let Underway { params, average, stepper, rate, batches: done, progress, .. } = state;
-        let (start, fullness) = (*progress, batches.size() as f64 / self.batch_size as f64);
+        let (start, fullness) = (*progress, batches.size as f64 / self.batch_size as f64);
         let rate =
             *rate * caution * if self.is_tuned() { stepper.share_of_rate(fullness) } else { 1.0 };
         let rate_at = |step: usize| match self.schedule {
