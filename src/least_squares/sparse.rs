@@ -62,7 +62,8 @@ impl System for Sparse<'_> {
         };
         let error_of = |residual: &[f64], y: &Target| {
             let moves = residual.iter().zip(&units).map(|(r, unit)| r * r * unit);
-            (moves.fold(0.0, f64::max) / y.variance.max(f64::MIN_POSITIVE)).sqrt()
+            let largest = moves.fold(0.0, |largest, own| if own > largest { own } else { largest });
+            (largest / y.variance.max(f64::MIN_POSITIVE)).sqrt()
         };
 
         let mut searches: Vec<_> =

@@ -69,7 +69,10 @@ impl<'a> Centered<'a> {
         let mut offsets = vec![0.0; k];
         let v = v.as_standard_layout();
         let v = v.as_slice().expect("the layout is standard");
-        kernel::add_transposed_product(v, k, &self.moments.offsets, &mut offsets);
+        match k {
+            1 => offsets[0] = kernel::dot(v, &self.moments.offsets),
+            _ => kernel::add_transposed_product(v, k, &self.moments.offsets, &mut offsets),
+        }
         offsets.iter_mut().for_each(|offset| *offset = -*offset);
 
         let mut sums = self.pass(k).sum(p * k + k + 1, |block, sums| {
@@ -80,19 +83,14 @@ impl<'a> Centered<'a> {
             if let Some(targets) = targets {
                 kernel::add_scaled(-1.0, &targets[block.range()], &mut residuals);
             }
-            for (row, share) in residuals.chunks_mut(k).zip(shares) {
-                rest[k] += row.iter().map(|r| share * r * r).sum::<f64>();
-                for (residual, sum) in row.iter_mut().zip(&mut *rest) {
-                    *residual *= share;
-                    *sum += *residual;
-                }
-            }
-            block.add_transposed_product(&residuals, products);
+            let mut weighted = residuals.clone();
+            for_each_row(&mut weighted, &shares, |_, residual, share| *residual *= share);
+            rest[k] += kernel::dot(&weighted, &residuals);
+            kernel::add_column_sums(&weighted, &mut rest[..k]);
+            block.add_transposed_product(&weighted, products);
         });
         let rest = sums.split_off(p * k);
-        for (row, offset) in sums.chunks_mut(k).zip(&self.moments.offsets) {
-            (row.iter_mut().zip(&rest)).for_each(|(sum, residual)| *sum -= offset * residual);
-        }
+        for_each_row(&mut sums, &self.moments.offsets, |c, sum, offset| *sum -= offset * rest[c]);
         let products = Array2::from_shape_vec((p, k), sums).expect("sized above");
         (products, rest[k])
     }
@@ -188,5 +186,19 @@ impl<'a> Centered<'a> {
             }
         });
         columns
+    }
+}
+
+/// Shows `visit` each of `values` with its column, and with its row's one of `factors`.
+#[inline]
+fn for_each_row(values: &mut [f64], factors: &[f64], visit: impl Fn(usize, &mut f64, f64)) {
+    match values.len() / factors.len() {
+        // A loop over rows of one would not be vectorised.
+        1 => values.iter_mut().zip(factors).for_each(|(value, &factor)| visit(0, value, factor)),
+        width => {
+            for (row, &factor) in values.chunks_mut(width).zip(factors) {
+                row.iter_mut().enumerate().for_each(|(c, value)| visit(c, value, factor));
+            }
+        }
     }
 }
