@@ -53,8 +53,8 @@ pub(crate) use product::{
 pub(crate) use shared::{Row, Rows, SharedRows};
 pub(crate) use slices::{
     BYTE_ROWS, add_column_sums, add_moments, add_moments_around, add_scaled, all, all_finite,
-    byte_products, convert, dot, dots_with_rows, gather, place_of_largest, squared_length,
-    squared_lengths, sum, transpose, transpose_rows, widen,
+    byte_products, convert, dot, dots_with_rows, for_each_row, gather, place_of_largest,
+    squared_length, squared_lengths, sum, transpose, transpose_rows, widen,
 };
 pub(crate) use steps::{Moving, Stretch, combine, squash};
 pub(crate) use symmetric::{Triangle, symmetric};

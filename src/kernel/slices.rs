@@ -284,6 +284,24 @@ pub(crate) fn widen(rows: &[f64], lows: &mut [f64], highs: &mut [f64]) {
     })
 }
 
+/// Shows `visit` each of `values` with its column, and with its row's one of `factors`.
+#[inline]
+pub(crate) fn for_each_row(
+    values: &mut [f64],
+    factors: &[f64],
+    visit: impl Fn(usize, &mut f64, f64),
+) {
+    match values.len() / factors.len() {
+        // A loop over rows of one would not be vectorised.
+        1 => values.iter_mut().zip(factors).for_each(|(value, &factor)| visit(0, value, factor)),
+        width => {
+            for (row, &factor) in values.chunks_mut(width).zip(factors) {
+                row.iter_mut().enumerate().for_each(|(c, value)| visit(c, value, factor));
+            }
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -84,13 +84,15 @@ impl<'a> Centered<'a> {
                 kernel::add_scaled(-1.0, &targets[block.range()], &mut residuals);
             }
             let mut weighted = residuals.clone();
-            for_each_row(&mut weighted, &shares, |_, residual, share| *residual *= share);
+            kernel::for_each_row(&mut weighted, &shares, |_, residual, share| *residual *= share);
             rest[k] += kernel::dot(&weighted, &residuals);
             kernel::add_column_sums(&weighted, &mut rest[..k]);
             block.add_transposed_product(&weighted, products);
         });
         let rest = sums.split_off(p * k);
-        for_each_row(&mut sums, &self.moments.offsets, |c, sum, offset| *sum -= offset * rest[c]);
+        kernel::for_each_row(&mut sums, &self.moments.offsets, |c, sum, offset| {
+            *sum -= offset * rest[c]
+        });
         let products = Array2::from_shape_vec((p, k), sums).expect("sized above");
         (products, rest[k])
     }
@@ -186,19 +188,5 @@ impl<'a> Centered<'a> {
             }
         });
         columns
-    }
-}
-
-/// Shows `visit` each of `values` with its column, and with its row's one of `factors`.
-#[inline]
-fn for_each_row(values: &mut [f64], factors: &[f64], visit: impl Fn(usize, &mut f64, f64)) {
-    match values.len() / factors.len() {
-        // A loop over rows of one would not be vectorised.
-        1 => values.iter_mut().zip(factors).for_each(|(value, &factor)| visit(0, value, factor)),
-        width => {
-            for (row, &factor) in values.chunks_mut(width).zip(factors) {
-                row.iter_mut().enumerate().for_each(|(c, value)| visit(c, value, factor));
-            }
-        }
     }
 }

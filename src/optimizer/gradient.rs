@@ -195,11 +195,7 @@ impl Sums {
 
 /// Multiplies each row by its share. A row without weight counts for nothing, even if infinite.
 fn weigh_rows(values: &mut [f64], shares: &[f64]) {
-    let weigh =
-        |value: &mut f64, share: f64| *value = if share > 0.0 { *value * share } else { 0.0 };
-    match values.len() / shares.len() {
-        1 => (values.iter_mut().zip(shares)).for_each(|(value, &share)| weigh(value, share)),
-        width => (values.chunks_mut(width).zip(shares))
-            .for_each(|(row, &share)| row.iter_mut().for_each(|value| weigh(value, share))),
-    }
+    kernel::for_each_row(values, shares, |_, value, share| {
+        *value = if share > 0.0 { *value * share } else { 0.0 }
+    });
 }
